@@ -1,0 +1,61 @@
+"""Finding the shipped resources, reading TOML, and writing files without risk to the old ones."""
+
+import os
+import secrets
+import shutil
+import tomllib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from gdsim.errors import InputError
+
+MAX_TOML_BYTES = 16_000_000
+
+
+def resource(*parts: str) -> Path:
+    """A shipped file or folder: inside the package when installed, beside it in a checkout."""
+    package = Path(__file__).parent
+    installed = package / "resources"
+    return (installed if installed.is_dir() else package.parent / "resources").joinpath(*parts)
+
+
+def read_toml(path: Path) -> dict[str, Any]:
+    """Read a TOML file. Messages leave the file's name to the caller."""
+    try:
+        with path.open("rb") as file:
+            content = file.read(MAX_TOML_BYTES + 1)
+        if len(content) > MAX_TOML_BYTES:
+            raise InputError(f"is larger than the limit of {MAX_TOML_BYTES // 10**6} MB")
+        return tomllib.loads(content.decode("utf-8-sig"))
+    except InputError:
+        raise
+    except OSError as error:
+        raise InputError(f"cannot be read: {error.strerror}") from None
+    except UnicodeDecodeError:
+        raise InputError("is not UTF-8 text; save it with the encoding UTF-8") from None
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"is not valid TOML: {error}") from None
+
+
+@contextmanager
+def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
+    """Yield a draft to write, which takes the place of `path` only once it is whole and on the disk."""
+    target = Path(path).resolve()
+    draft = target.with_name(f".gdsim-{secrets.token_hex(4)}{target.suffix}")
+    try:
+        if target.exists() and not (target.is_file() and os.access(target, os.W_OK)):
+            raise InputError(f"cannot write {path}: it is read-only or not an ordinary file")
+        draft.touch(exist_ok=False)
+        try:
+            yield draft
+            with draft.open("rb+") as written:
+                os.fsync(written.fileno())
+            if target.exists():
+                shutil.copymode(target, draft)
+            draft.replace(target)
+        finally:
+            draft.unlink(missing_ok=True)
+    except OSError as error:
+        raise InputError(f"cannot write {path}: {error.strerror or error}") from None

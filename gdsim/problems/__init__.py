@@ -1,0 +1,1 @@
+"""What the optimizers descend: surfaces and training problems."""
