@@ -1,0 +1,9 @@
+"""Training problems: a model, its data, and the minibatches that every optimizer in a race shares."""
+
+from gdsim.problems.training.datasets import DATASETS
+from gdsim.problems.training.metrics import Metrics
+from gdsim.problems.training.prepare import Data
+from gdsim.problems.training.settings import TrainingSettings
+from gdsim.problems.training.training import Training
+
+__all__ = ["DATASETS", "Data", "Metrics", "Training", "TrainingSettings"]
