@@ -4,6 +4,19 @@ from gdsim.problems.training.datasets import DATASETS
 from gdsim.problems.training.metrics import Metrics
 from gdsim.problems.training.prepare import Data
 from gdsim.problems.training.settings import TrainingSettings
+from gdsim.problems.training.tables.preview import Preview, preview
+from gdsim.problems.training.tables.roles import Role
+from gdsim.problems.training.tables.sources import file_fingerprint
 from gdsim.problems.training.training import Training
 
-__all__ = ["DATASETS", "Data", "Metrics", "Training", "TrainingSettings"]
+__all__ = [
+    "DATASETS",
+    "Data",
+    "Metrics",
+    "Preview",
+    "Role",
+    "Training",
+    "TrainingSettings",
+    "file_fingerprint",
+    "preview",
+]

@@ -86,7 +86,7 @@ class Batch:
 
 
 class LongBatch(Batch):
-    """Rows of unpacked data, all of them or those in `picked`, taken a chunk at a time to keep memory flat."""
+    """Rows of unpacked data, all of them or those in `picked`, a chunk at a time to keep memory flat."""
 
     __slots__ = ("_picked",)
 

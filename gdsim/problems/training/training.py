@@ -72,7 +72,7 @@ class Training:
         return _finish(self._score(w, *self._samples))
 
     def losses(self, weights: Array, rows: int | None = None) -> Array:
-        """The training loss of each column of `weights`, on the estimate's rows or the first `rows` of them."""
+        """The training loss of each column of `weights`, on the estimate's rows, or on `rows` of them."""
         sample = self._samples[0] if rows is None else self._samples[0].sample(rows)
         stack = np.ascontiguousarray(weights.T, dtype=float)
         with np.errstate(all="ignore"):
