@@ -54,7 +54,7 @@ class Network:
             shape for matrix in pairwise(self.sizes) for shape in (matrix, matrix[1:])[: 1 + bias]
         )
         # So many rows' activations stay in the processor's cache.
-        self.chunk = max(_CACHED_CELLS // (max(self.sizes) + 4), 32)
+        self.chunk = max(_CACHED_CELLS // (max(self.sizes) + 2), 32)
 
     def layers(self, w: Array) -> list[Array]:
         """Views of `w` (..., weights), one for each layer, with the biases as the last row."""

@@ -19,6 +19,7 @@ _NUMBERS = {
     )
     for decimal, grouping in (".,", ",.")
 }
+_WITH_UNIT = re.compile(r"[-+−]?\d[\d.,]{0,30}( [^\W\d]{1,12}| ?[a-zµ°][a-zA-Z²³/]{0,11})")
 OTHER_MARK = {".": ",", ",": "."}
 
 
@@ -46,6 +47,12 @@ def is_word(cell: str) -> bool:
 
 def is_number(cell: str) -> bool:
     return not is_word(cell) and cell.strip().lower() not in _BLANKS_AMONG_NUMBERS
+
+
+def shared_unit(cells: list[str]) -> str:
+    """The unit, such as ' kg', that follows the number in every one of the cells."""
+    units = {found[1] if (found := _WITH_UNIT.fullmatch(cell)) else "" for cell in set(cells) - BLANKS}
+    return units.pop() if len(units) == 1 else ""
 
 
 def quoted(text: str) -> str:

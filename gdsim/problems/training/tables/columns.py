@@ -11,8 +11,8 @@ from typing import NamedTuple
 import numpy as np
 
 from gdsim.problems.training.limits import MAX_CATEGORIES, MAX_MAGNITUDE
-from gdsim.problems.training.samples import Variable
-from gdsim.problems.training.tables.cells import BLANKS, OTHER_MARK, is_word, number
+from gdsim.problems.training.samples import Variable, folded
+from gdsim.problems.training.tables.cells import BLANKS, OTHER_MARK, is_word, number, shared_unit
 from gdsim.settings import Array
 
 _SWAP_MARKS = str.maketrans(",.", ".,")
@@ -38,9 +38,17 @@ class Column:
         self.stray: Stray | None = None
         # The first number that was more than digits and a decimal mark, and how it was read.
         self.dressed: tuple[str, float] | None = None
+        self.unit = ""
         self._misfits = 0
 
+    def holds(self, text: str) -> bool:
+        return text in self._texts
+
     def extend(self, cells: list[str]) -> None:
+        if not (self._codes or self._numbers):
+            self.unit = shared_unit(cells)
+        if self.unit:
+            cells = [cell.removesuffix(self.unit) for cell in cells]
         if not self.is_varied:
             self._codes.fromlist(list(map(self._texts.__getitem__, cells)))
             if len(self._texts) > MAX_CATEGORIES + len(BLANKS):
@@ -65,16 +73,21 @@ class Column:
         mixed = words > 10 and 10 * self.words > self.known
         self.is_numeric = (numbers >= self.words and not mixed) or self.distinct_numbers > 10 * words
 
-    def as_categories(self) -> Variable:
-        """Only for a column that is not varied. Among plain numbers, 1 and 1.0 are one category."""
+    def as_categories(self) -> tuple[Variable, dict[str, str]]:
+        """For a column that is not varied: its categories, and the other spellings merged into them."""
         if self.is_numeric and not self.stray:
             levels = np.unique(self.numbers[~np.isnan(self.numbers)])
             codes = np.where(np.isnan(self.numbers), -1, np.searchsorted(levels, self.numbers))
-            return Variable(self.name, codes, tuple(repr(x).removesuffix(".0") for x in levels.tolist()))
+            return Variable(self.name, codes, tuple(repr(x).removesuffix(".0") for x in levels.tolist())), {}
         texts = [unicodedata.normalize("NFC", " ".join(text.split())) for text in self._texts]
-        places = {text: place for place, text in enumerate(sorted(set(texts) - BLANKS))}
-        lookup = np.array([places.get(text, -1) for text in texts], dtype=np.int32)
-        return Variable(self.name, lookup[np.frombuffer(self._codes, np.intc)], tuple(places))
+        codes = np.frombuffer(self._codes, np.intc)
+        commonest_first = [texts[code] for code in np.argsort(-np.bincount(codes), kind="stable")]
+        usual: dict[str, str] = {}
+        spelt = {text: usual.setdefault(_gist(text), text) for text in commonest_first if text not in BLANKS}
+        places = {text: place for place, text in enumerate(sorted(usual.values()))}
+        lookup = np.array([places[spelt[text]] if text in spelt else -1 for text in texts], dtype=np.int32)
+        merged = {text: level for text, level in spelt.items() if text != level}
+        return Variable(self.name, lookup[codes], tuple(places)), merged
 
     def _decode(self) -> None:
         codes = np.frombuffer(self._codes, np.intc)
@@ -112,6 +125,12 @@ class Column:
         else:
             self._misfits += repeats
         return nan
+
+
+def _gist(text: str) -> str:
+    """Male and MALE are one category, but in codes as short as a and A, or Aa and AA, case matters."""
+    gist = folded(text).removesuffix(".")
+    return gist if len(gist) > 2 or gist == "no" else text
 
 
 def _float_or_nan(cell: str) -> float:

@@ -104,8 +104,10 @@ class Layout:
         if not (len(cells) == self.width - 1 > 1 and all(map(is_word, cells))):
             return False
         names = [row[0] for row in later]
-        numbered = all(name.isdecimal() for name in names)
-        return len(set(names)) == len(names) and (numbered or all(map(is_word, names)))
+        if all(name.isdecimal() for name in names):
+            # Strictly rising, or it may be an unquoted decimal comma that adds a cell.
+            return all(float(a) < float(b) for a, b in pairwise(names))
+        return len(set(names)) == len(names) and all(map(is_word, names))
 
     def _is_header(self, row: int, first: Row, later: Sequence[Row]) -> bool:
         words = [place for place in self._numeric if is_word(first[place])]

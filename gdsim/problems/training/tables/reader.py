@@ -155,6 +155,9 @@ class _Gatherer:
 
     def finish(self, progress: Progress) -> None:
         table, notes = self._table, self._table.format.notes
+        # Only now is it known whether a last row's "average" is a category like any other.
+        held, self._held = self._held, []
+        self.add_lines(held)
         if not table.row_numbers:
             raise InputError("the table has no rows of data")
         if self._comments:
@@ -168,11 +171,12 @@ class _Gatherer:
 
     def _may_be_note(self, cells: Row) -> bool:
         texts = filled(cells)
-        if not texts or _SUMMARY.fullmatch(texts[0].strip()):
+        if not texts:
             return True
         # With two columns, a lone word is just a row with a gap.
         alone = len(texts) == 1 and (len(cells) == 1 or self._layout.width > 2)
-        return alone and texts[0] == cells[0] and is_word(texts[0])
+        odd = _SUMMARY.fullmatch(texts[0].strip()) or (alone and texts[0] == cells[0] and is_word(texts[0]))
+        return bool(odd) and not any(column.holds(texts[0]) for column in self._table.columns)
 
     def _store(self, cells: list[str], length: int, numbers: list[int]) -> None:
         self._table.row_numbers.fromlist(numbers)

@@ -8,7 +8,7 @@ import numpy as np
 
 from gdsim.errors import InputError, Progress
 from gdsim.problems.training.limits import MAX_CATEGORIES, MAX_CLASSES, MAX_MAGNITUDE, refuse_beyond
-from gdsim.problems.training.samples import Samples, Task, Variable, counted, find, folded
+from gdsim.problems.training.samples import Samples, Task, Variable, counted, find
 from gdsim.problems.training.settings import TrainingSettings
 from gdsim.problems.training.tables.cells import is_word, number, quoted
 from gdsim.problems.training.tables.columns import Column
@@ -161,6 +161,8 @@ def _target(table: Table, column: Column, task: Task, report: list[str]) -> Vari
 
 def _numbers(table: Table, column: Column, report: list[str]) -> Variable:
     _refuse_stray(table, column)
+    if column.unit:
+        report.append(f"Read {quoted(column.name)} as numbers in the unit {quoted(column.unit)}.")
     if column.dressed:
         text, value = column.dressed
         report.append(f"Read {quoted(text)} in {quoted(column.name)} as {value:.15g}, and the rest alike.")
@@ -183,10 +185,8 @@ def _refuse_stray(table: Table, column: Column) -> None:
 def _categories(column: Column, report: list[str]) -> Variable:
     if column.is_varied:
         raise InputError(f"{quoted(column.name)} has more than the limit of {MAX_CATEGORIES:,} categories")
-    variable = column.as_categories()
-    spellings: dict[str, str] = {}
-    for level in variable.levels:
-        if (other := spellings.setdefault(folded(level), level)) != level:
-            report.append(f"Kept {quoted(other)} and {quoted(level)} apart in {quoted(column.name)}.")
-            break
+    variable, merged = column.as_categories()
+    if merged:
+        pairs = ", ".join(f"{quoted(text)} as {quoted(level)}" for text, level in list(merged.items())[:5])
+        report.append(f"In {quoted(column.name)}, read {pairs}{', …' if len(merged) > 5 else ''}.")
     return variable
