@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from scipy.optimize import minimize
 from sklearn import linear_model, metrics
 
+from gdsim.optimizers import kinds
 from gdsim.problems.training import TrainingSettings
 
 
@@ -141,3 +142,24 @@ def test_hidden_biases_lift_the_moons_network_off_its_plateau():
         return training.measure(w).test_accuracy
 
     assert accuracy(bias=False) < 0.9 < 0.97 < accuracy(bias=True)
+
+
+@pytest.mark.parametrize(
+    ("kind", "given", "loss"),
+    [
+        ("sgd", {}, 0.0434),
+        ("adagrad", {}, 0.0457),
+        ("momentum", {"momentum": 0.9}, 0.0415),
+        ("rmsprop", {"rho": 0.95}, 0.0415),
+        ("adam", {}, 0.0415),
+    ],
+)
+def test_the_classic_logistic_race(kind, given, loss):
+    training = build(dataset="blobs", test_fraction=0.0, batch_size=150)
+    steps = 40 * training.steps_per_epoch
+    descent = kinds()[kind](lr=0.2, **given).start(training.start, steps)
+    with np.errstate(all="ignore"):
+        for t in range(1, steps + 1):
+            descent.step(training.objective(t))
+    found = training.measure(descent.w)
+    assert (found.loss, found.accuracy) == pytest.approx((loss, 0.9835), abs=1e-3)

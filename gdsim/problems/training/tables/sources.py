@@ -18,7 +18,7 @@ from gdsim.errors import InputError, Progress
 from gdsim.problems.training.limits import MAX_BYTES, MAX_CELLS, MAX_ROWS, refuse_beyond
 from gdsim.problems.training.samples import find
 from gdsim.problems.training.settings import TrainingSettings
-from gdsim.problems.training.tables.cells import is_number
+from gdsim.problems.training.tables.cells import is_number, shared_unit
 
 Row = list[str]
 
@@ -157,7 +157,7 @@ def _fitness(lines: list[str], separator: str) -> float:
         return 0
     width, count = widths.most_common(1)[0]
     cells = [cell for row in rows[-20:] if len(row) == width for cell in row[:50] if cell]
-    numeric = sum(map(is_number, cells)) / max(len(cells), 1)
+    numeric = sum(is_number(cell) or bool(shared_unit([cell])) for cell in cells) / max(len(cells), 1)
     # Spaces also occur inside names and values.
     return count / len(rows) + numeric - 0.15 * (separator == " ")
 
