@@ -3,6 +3,7 @@
 # The stars bring in each family's rules, so that adding one touches only its family's file.
 # ruff: noqa: F403
 from gdsim.optimizers.adam import *
+from gdsim.optimizers.adam_variants import *
 from gdsim.optimizers.adaptive import *
 from gdsim.optimizers.base import Optimizer
 from gdsim.optimizers.check import Departure, first_departure

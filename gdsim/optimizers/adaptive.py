@@ -20,7 +20,7 @@ class AdaGrad(Optimizer):
     title = "AdaGrad"
     family = "Adaptive rates"
     idea = "Slow each coordinate down by all the slope that it has ever seen."
-    paper = "Duchi, Hazan and Singer (2011), Adaptive Subgradient Methods for Online Learning and Stochastic Optimization"
+    paper = "Duchi, Hazan and Singer (2011), Adaptive Subgradient Methods for Online Learning"
     memory = {"v": 0.0}
 
     lr: float = fields.learning_rate(0.01)
@@ -111,7 +111,7 @@ class Rprop(Optimizer):
     kind = "rprop"
     title = "Rprop"
     family = AdaGrad.family
-    idea = "Use only the gradient's sign: lengthen a coordinate's stride while it holds, shorten it when it flips."
+    idea = "Use only the gradient's sign: lengthen a stride while it holds, and shorten it when it flips."
     paper = "Riedmiller and Braun (1993), A Direct Adaptive Method for Faster Backpropagation Learning"
     memory = {"stride": 0.0, "sign": 0.0}
 

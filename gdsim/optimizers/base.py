@@ -52,13 +52,13 @@ class Optimizer(Settings):
     # Whether the rule is stable just where lr < 2 / (the largest curvature).
     plain_descent: ClassVar[bool] = False
 
-    label: str = Field("", max_length=MAX_LABEL)
+    label: str = Field(default="", max_length=MAX_LABEL)
     enabled: bool = True
     # Which colour and marker, from 1; 0 takes the first that is free.
-    style: int = Field(0, ge=0, le=64)
+    style: int = Field(default=0, ge=0, le=64)
     # A branch keeps the settings that it ran with before, each with the step at which they ended.
-    earlier: tuple[Self, ...] = Field((), max_length=MAX_BRANCHES)
-    until: int = Field(0, ge=0, le=MAX_STEP)
+    earlier: tuple[Self, ...] = Field(default=(), max_length=MAX_BRANCHES)
+    until: int = Field(default=0, ge=0, le=MAX_STEP)
 
     lr: float = learning_rate(1e-3)
     schedule: Literal["constant", "step", "exponential", "cosine", "warmup-cosine", "one-cycle"] = setting(
@@ -85,6 +85,12 @@ class Optimizer(Settings):
         span=(0, 10), symbol="C", advanced=True, ge=0, le=MAX_SETTING,
     )  # fmt: skip
     weight_decay: float = decay(0.0, "Adds this multiple of the weights to the gradient; 0 is off.")
+
+    @classmethod
+    def __pydantic_init_subclass__(cls, **keywords: Any) -> None:
+        # A rule that reads the setting applies it, and must not get it a second time through `grad`.
+        if "weight_decay" in cls.rule.__code__.co_names and "decoupled" not in vars(cls):
+            cls.decoupled = True
 
     def rule(self, w: Array, grad: Gradient, last: Terms, t: int) -> Terms:
         """The named terms of step `t` (from 1) at `w`, given the memory `last`; `delta` is the step.

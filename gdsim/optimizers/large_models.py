@@ -14,7 +14,6 @@ from gdsim.settings import Array, setting
 
 class _Decoupled(Optimizer):
     family = "Large-model methods"
-    decoupled = True
     unshown = ("decay",)
 
     weight_decay: float = fields.decoupled_decay()
@@ -59,8 +58,8 @@ class Lion(_Decoupled):
 class Sophia(_Decoupled):
     kind = "sophia"
     title = "Sophia"
-    idea = "Divide momentum by a cheap estimate of each coordinate's curvature, and cap the step in case it is wrong."
-    paper = "Liu et al. (2024), Sophia: A Scalable Stochastic Second-order Optimizer for Language Model Pre-training"
+    idea = "Divide momentum by a cheap estimate of curvature, and cap the step in case that is wrong."
+    paper = "Liu et al. (2024), Sophia: A Scalable Stochastic Second-order Optimizer"
     memory = {"m": 0.0, "sample": 0.0, "h": 0.0}
 
     lr: float = fields.learning_rate(1e-4, "The farthest that a coordinate moves in one step.")
@@ -107,7 +106,7 @@ class Sophia(_Decoupled):
             ),
             Line(
                 "h",
-                r"h_t = \beta_2 h_{t-1} + (1-\beta_2) \hat{h}",
+                r"h_t = h_{t-1} + [\text{probed}] (1-\beta_2) (\hat{h} - h_{t-1})",
                 "On those steps, add the probe to an average; on the others, leave it.",
             ),
             rate_line(
@@ -167,7 +166,8 @@ class Muon(_Decoupled):
             ),
             Line(
                 "even",
-                r"o_t = \sqrt{\max(1, \frac{\mathrm{out}}{\mathrm{in}})} \, p^n(\frac{u_t}{\max(\|u_t\|, \epsilon)})",
+                r"o_t = \sqrt{\max(1, \frac{\mathrm{out}}{\mathrm{in}})} \, "
+                r"p^n(\frac{u_t}{\max(\|u_t\|, \epsilon)})",
                 "Put each layer's singular values (a vector's length) through "
                 "p(s) = 3.4445 s − 4.775 s³ + 2.0315 s⁵, n times, which brings them near 1.",
                 "gradient",

@@ -40,7 +40,7 @@ def find_bottom(grad: Gradient, w: Array, direction: Array, slope: Any, first: A
     longest = first if grad.noisy else np.inf
     resolution = _ROUNDING * np.sqrt(dot(w, w) / dot(direction, direction))
     searching = slope < 0
-    short, long, length = np.zeros_like(slope), np.inf, first * searching
+    short, long, length = np.zeros_like(slope), np.full_like(slope, np.inf), first * searching
     before, slope_before = short, slope
     for _ in range(MAX_TRIALS):
         if not searching.any():

@@ -101,6 +101,6 @@ def _fault(cls: type[Optimizer], owners: dict[str, str]) -> str:
     for name, field in cls.model_fields.items():
         if name != "earlier" and not isinstance(field.default, int | float | str):
             return f"needs a default for '{name}' that is a number, a text, True or False"
-    # Building the validator and the controls now reports a faulty setting with the file, not on first use.
-    cls.parse(cls()._fields_as_data())
+    # pydantic trusts defaults, so a faulty one would otherwise show only when a saved file is opened.
+    cls.parse(dict(cls()))
     return ""

@@ -6,7 +6,7 @@ from types import ModuleType
 from typing import Any
 
 from gdsim.errors import InputError, unknown
-from gdsim.optimizers import adam, adaptive, descent, large_models, searching, self_tuning
+from gdsim.optimizers import adam, adam_variants, adaptive, descent, large_models, searching, self_tuning
 from gdsim.optimizers.base import Optimizer
 
 
@@ -17,7 +17,7 @@ def defined_in(module: ModuleType) -> list[type[Optimizer]]:
     return [cls for cls in own if "kind" in vars(cls)]
 
 
-_FAMILIES = (descent, adaptive, adam, large_models, self_tuning, searching)
+_FAMILIES = (descent, adaptive, adam, adam_variants, large_models, self_tuning, searching)
 BUILT_IN = {cls.kind: cls for family in _FAMILIES for cls in defined_in(family)}
 PLUGINS: dict[Path, list[type[Optimizer]]] = {}
 

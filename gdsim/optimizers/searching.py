@@ -99,9 +99,9 @@ class ConjugateGradient(_Searching):
         g = grad(w)
         change = g - last["g"] if self.formula == "polak-ribiere" else g
         beta = np.maximum(_ratio(dot(g, change), dot(last["g"], last["g"])), 0.0)
-        beta = beta * (beta * dot(g, last["direction"]) < dot(g, g))
-        terms = self.along(beta * last["direction"] - g, w, g, grad, self.lr)
-        return {"g": g, "beta": beta, "carry": terms["length"] * beta * last["direction"]} | terms
+        kept = beta * (beta * dot(g, last["direction"]) < dot(g, g)) * last["direction"]
+        terms = self.along(kept - g, w, g, grad, self.lr)
+        return {"g": g, "beta": beta, "kept": kept, "carry": terms["length"] * kept} | terms
 
     def lines(self) -> tuple[Line, ...]:
         beta = r"\max(0, \frac{g_t \cdot (g_t - g_{t-1})}{\|g_{t-1}\|^2})"
@@ -113,13 +113,18 @@ class ConjugateGradient(_Searching):
             Line(
                 "beta",
                 rf"\beta_t = {beta}",
-                "Weigh the last direction; use 0 at first, or if it would lead uphill.",
+                "Weigh the last direction; at the first step there is none.",
             ),
-            Line("direction", r"p_t = \beta_t p_{t-1} - g_t", "Bend the downhill direction by it.", "move"),
+            Line(
+                "kept",
+                r"k_t = \beta_t p_{t-1} \, [\beta_t g_t \cdot p_{t-1} < \|g_t\|^2]",
+                "Keep that much of it, unless the result would lead uphill.",
+            ),
+            Line("direction", "p_t = k_t - g_t", "Bend the downhill direction by it.", "move"),
             length,
             Line(
                 "carry",
-                r"c_t = \alpha_t \beta_t p_{t-1}",
+                r"c_t = \alpha_t k_t",
                 "This much of the step is the old direction.",
                 "move",
             ),
@@ -157,7 +162,7 @@ class Newton(_Searching):
         g = grad(w)
         hessian = grad.hessian(w).T
         # LAPACK raises on what is not finite, which would stop the other members too.
-        finite = np.isfinite(hessian).all(axis=(-2, -1))
+        finite: Any = np.isfinite(hessian).all(axis=(-2, -1))
         curvatures, axes = np.linalg.eigh(np.where(finite[..., None, None], hessian, 0.0))
         curvatures = np.abs(curvatures) if self.curvature == "absolute" else curvatures
         along_axes = np.einsum("...ij,i...->j...", axes, g) / (curvatures.T + self.damping)
@@ -199,7 +204,7 @@ class LBFGS(_Searching):
         # Two minibatches differ by more than curvature, so both ends are measured on this one.
         y = g - (g if t == 1 else grad(w - s) if grad.noisy else last["g"])
         curvature = dot(s, y)
-        useful = curvature > _LEAST_CURVATURE
+        useful: Any = curvature > _LEAST_CURVATURE
         scale = np.where(useful, _ratio(curvature, dot(y, y)), last["scale"])[()]
         pairs = last["pairs"]
         if useful.any():

@@ -30,7 +30,6 @@ class ScheduleFree(Optimizer):
     paper = "Defazio et al. (2024), The Road Less Scheduled"
     memory = {"z": 0.0, "v": 0.0, "top_lr": 0.0, "total": 0.0}
     scalars = ("top_lr", "total")
-    decoupled = True
 
     lr: float = fields.learning_rate(0.0025)
     beta1: float = fields.share(
@@ -89,7 +88,6 @@ class Prodigy(Optimizer):
     memory = {"origin": 0.0, "m": 0.0, "v": 0.0, "s": 0.0, "progress": 0.0, "distance": 0.0}
     scalars = ("progress", "distance")
     unshown = ("origin",)
-    decoupled = True
 
     lr: float = fields.learning_rate(1.0, "Scales the rate that the rule finds; 1 is meant to do.")
     beta1: float = fields.first_moment()
