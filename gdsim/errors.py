@@ -10,6 +10,10 @@ Progress = Callable[[float], None]
 class InputError(ValueError):
     """Bad input. The message names the cause and is shown as it is."""
 
+    def within(self, place: str) -> "InputError":
+        """The same mistakes, each saying which file or page it is in."""
+        return InputError("\n".join(f"{place}: {line}" for line in str(self).splitlines()))
+
 
 class Cancelled(Exception):
     """Raised by a progress callback to abandon the job that called it."""

@@ -1,10 +1,11 @@
 """Finding the shipped resources, reading TOML, and writing files without risk to the old ones."""
 
+import csv
 import os
 import secrets
 import shutil
 import tomllib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -59,3 +60,16 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
             draft.unlink(missing_ok=True)
     except OSError as error:
         raise InputError(f"cannot write {path}: {error.strerror or error}") from None
+
+
+def write_csv(path: str | os.PathLike[str], rows: Iterable[Sequence[Any]]) -> None:
+    """Write a table that a spreadsheet opens with its text staying text and NaN left empty."""
+    # Excel needs the byte-order mark to read UTF-8.
+    with replacing(path) as draft, draft.open("w", newline="", encoding="utf-8-sig") as file:
+        csv.writer(file).writerows([_cell(value) for value in row] for row in rows)
+
+
+def _cell(value: Any) -> Any:
+    if isinstance(value, str):
+        return "'" + value if value.lstrip().startswith(("=", "+", "-", "@")) else value
+    return value if value == value else ""

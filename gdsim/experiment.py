@@ -1,0 +1,169 @@
+"""The frozen description of all that decides a result, and its TOML form."""
+
+import os
+from collections.abc import Mapping
+from itertools import count
+from pathlib import Path
+from typing import Annotated, Any, Self
+
+import tomli_w
+from pydantic import Field, PlainValidator, field_validator, model_validator
+
+from gdsim.errors import InputError, unknown
+from gdsim.files import read_toml, replacing, resource
+from gdsim.optimizers import Optimizer, parse_optimizer
+from gdsim.problems.surface import SurfaceSettings
+from gdsim.problems.training import TrainingSettings, file_fingerprint
+from gdsim.settings import Settings, setting
+from gdsim.view import View
+
+FORMAT_VERSION = 1
+MAX_STEPS = 10_000_000
+MAX_OPTIMIZERS = 64
+# A surface run keeps every step, at 32 bytes each.
+MAX_RECORDED_STEPS = 64_000_000
+DEFAULT_EXAMPLE = "bowl"
+
+ProblemSettings = SurfaceSettings | TrainingSettings
+_PROBLEMS: dict[str, type[ProblemSettings]] = {"surface": SurfaceSettings, "training": TrainingSettings}
+
+
+def _problem(given: Any) -> ProblemSettings:
+    if isinstance(given, ProblemSettings):
+        return given
+    if not isinstance(given, Mapping):
+        raise InputError("should be a table that starts with [problem]")
+    lowered = {str(key).lower(): value for key, value in given.items()}
+    has_data = lowered.keys() & {"dataset", "file", "table", "points", "model"}
+    kind = str(lowered.get("kind", "training" if has_data else "surface")).lower()
+    if kind not in _PROBLEMS:
+        raise InputError(unknown("kind", kind, _PROBLEMS))
+    return _PROBLEMS[kind].model_validate(given)
+
+
+def _optimizer(given: Any) -> Optimizer:
+    if isinstance(given, Optimizer):
+        return given
+    if not isinstance(given, Mapping):
+        raise InputError("should be a table that starts with [[optimizers]]")
+    return parse_optimizer(given)
+
+
+class Experiment(Settings):
+    """A problem, the optimizers that race on it, and for how long."""
+
+    version: int = FORMAT_VERSION
+    title: str = Field("", max_length=200)
+    description: str = Field("", max_length=5000)
+    # One of the two is the length of the race; the other is 0.
+    steps: int = setting(0, "Steps", "How long the race is.", span=(10, 1e5), log=True, ge=0, le=MAX_STEPS)
+    epochs: int = setting(0, "Epochs", "Passes over the data.", span=(1, 1000), log=True, ge=0, le=MAX_STEPS)
+    seed: int = setting(0, "Seed", "Decides first weights, minibatches and noise.", ge=0, lt=2**32)
+    problem: Annotated[ProblemSettings, PlainValidator(_problem)]
+    optimizers: tuple[Annotated[Optimizer, PlainValidator(_optimizer)], ...] = ()
+    view: View = Field(default_factory=View)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _check_version_and_give_a_length(cls, given: Any) -> Any:
+        if not isinstance(given, Mapping):
+            return given
+        lowered = {str(key).lower(): value for key, value in given.items()}
+        # Checked before all else: a later format may have keys that would only confuse the message.
+        if lowered.get("version", FORMAT_VERSION) != FORMAT_VERSION:
+            found = f"{lowered['version']!r:.20}"
+            raise InputError(f"version: this gdsim reads version {FORMAT_VERSION}, not {found}")
+        return given if lowered.keys() & {"steps", "epochs"} else {**given, "steps": 100}
+
+    @field_validator("optimizers", mode="before")
+    @classmethod
+    def _refuse_a_crowd(cls, given: Any) -> Any:
+        if isinstance(given, Mapping):
+            raise InputError("each optimizer starts with [[optimizers]], in double brackets")
+        if isinstance(given, tuple) and len(given) > MAX_OPTIMIZERS:
+            raise InputError(f"{len(given):,} are more than the limit of {MAX_OPTIMIZERS}")
+        return given
+
+    @model_validator(mode="after")
+    def _check_length(self) -> Self:
+        if self.steps and self.epochs:
+            raise InputError("epochs: give either steps or epochs, not both")
+        if not self.steps and not self.epochs:
+            raise InputError("steps: should be at least 1 (or epochs, for a training problem)")
+        if isinstance(self.problem, SurfaceSettings):
+            if self.epochs:
+                raise InputError("epochs: a surface has no data to pass over; give steps")
+            if self.steps * len(self.optimizers) > MAX_RECORDED_STEPS:
+                raise InputError(f"steps: steps × optimizers is over the limit of {MAX_RECORDED_STEPS:,}")
+        return self
+
+    @property
+    def labels(self) -> list[str]:
+        """A name for each optimizer, numbered where two would be the same."""
+        labels: list[str] = []
+        for optimizer in self.optimizers:
+            plain = optimizer.label or optimizer.title or optimizer.kind
+            candidates = (plain if number == 1 else f"{plain} ({number})" for number in count(1))
+            labels.append(next(label for label in candidates if label not in labels))
+        return labels
+
+    @property
+    def styles(self) -> list[int]:
+        """The number of each optimizer's colour and marker, from 1."""
+        taken = {optimizer.style for optimizer in self.optimizers}
+        free = (style for style in count(1) if style not in taken)
+        return [optimizer.style or next(free) for optimizer in self.optimizers]
+
+    def with_optimizer(self, index: int, optimizer: Optimizer) -> Self:
+        return self.replace(optimizers=(*self.optimizers[:index], optimizer, *self.optimizers[index + 1 :]))
+
+    def with_problem(self, **changes: Any) -> Self:
+        return self.replace(problem=self.problem.replace(**changes))
+
+    def to_data(self) -> dict[str, Any]:
+        """Plain data that `Experiment.parse` turns back into this, with every setting spelled out."""
+        unused = {name for name in ("title", "description", "steps", "epochs") if not getattr(self, name)}
+        data = {name: value for name, value in self if name not in unused}
+        data["problem"] = self.problem.model_dump()
+        data["optimizers"] = [optimizer.to_data() for optimizer in self.optimizers]
+        data["view"] = self.view.model_dump(exclude_defaults=True)
+        return data
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write TOML, atomically. A data file is named relative to it, so the two can move together."""
+        data = self.to_data()
+        if isinstance(self.problem, TrainingSettings) and self.problem.file:
+            table = Path(self.problem.file).resolve()
+            if table.is_file():
+                data["problem"]["fingerprint"] = file_fingerprint(table)
+            folder = Path(path).resolve().parent
+            if table.drive == folder.drive:
+                data["problem"]["file"] = Path(os.path.relpath(table, folder)).as_posix()
+        with replacing(path) as draft:
+            draft.write_bytes(tomli_w.dumps(data, multiline_strings=False).encode())
+
+
+def from_data(data: Mapping[str, Any], folder: Path) -> Experiment:
+    """An experiment from the contents of a file in `folder`."""
+    experiment = Experiment.parse(data)
+    if isinstance(experiment.problem, TrainingSettings) and experiment.problem.file:
+        table = folder.resolve() / experiment.problem.file.replace("\\", "/")
+        return experiment.with_problem(file=os.path.normpath(table))
+    return experiment
+
+
+def examples() -> dict[str, Path]:
+    return {path.stem: path for path in sorted(resource("examples").glob("*.toml"))}
+
+
+def load(source: str | os.PathLike[str]) -> Experiment:
+    """Read an experiment file, or the example of that name."""
+    path = Path(source)
+    if not os.path.isfile(path) and path.name == str(source) and not path.suffix:  # noqa: PTH113
+        if path.name.lower() not in examples():
+            raise InputError("no such file, and " + unknown("example", source, examples()))
+        path = examples()[path.name.lower()]
+    try:
+        return from_data(read_toml(path), path.parent)
+    except InputError as error:
+        raise error.within(path.name) from None

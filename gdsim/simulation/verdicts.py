@@ -1,0 +1,133 @@
+"""How a run is doing at a step, with the reason in numbers."""
+
+import math
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from gdsim.simulation.curvature import Curvature
+from gdsim.simulation.runs import Ending, Run, SurfaceRun, TrainingRun
+
+Status = Literal["converged", "descending", "oscillating", "stalled", "diverged"]
+
+# Verdicts on a surface look back this many steps, and need a quarter of them to call a trend.
+WINDOW = 40
+# "At the minimum" means within this share of the box's longer side.
+CLOSE = 1e-5
+
+
+class Verdict(NamedTuple):
+    status: Status
+    reason: str
+    # The rule itself failed, or cannot run on this problem.
+    is_error: bool = False
+
+
+def judge(run: Run, step: int) -> Verdict:
+    ending = run.ending
+    if ending and ending.error and step >= ending.step - 1:
+        return Verdict("diverged", f"Stopped before step {ending.step:,}: {ending.error}", is_error=True)
+    with np.errstate(all="ignore"):
+        if ending and step >= ending.step:
+            return Verdict("diverged", _why_diverged(run, ending))
+        if isinstance(run, SurfaceRun):
+            return _judge_on_surface(run, step)
+        assert isinstance(run, TrainingRun)
+        return _judge_training(run, step)
+
+
+def _rate(run: Run, step: int) -> float:
+    return float(run.optimizer.lr_at(max(1, step), run.steps))
+
+
+def _over_the_limit(run: SurfaceRun, step: int, *places: int) -> str:
+    """Say so if plain descent's rate is above 2/λ at one of these steps of its path."""
+    lr = _rate(run, step)
+    for place in places if run.optimizer.plain_descent else ():
+        curvature = Curvature.at(run.problem, run.path[place])
+        if lr > curvature.stability_limit:
+            return f"lr {lr:g} is above 2/{curvature.values[-1]:.3g} = {curvature.stability_limit:.3g}"
+    return ""
+
+
+def _why_diverged(run: Run, ending: Ending) -> str:
+    step, lr = ending.step, _rate(run, ending.step)
+    at = f"Diverged at step {step:,}"
+    smaller = f"Try a smaller learning rate, such as {lr / 10:.2g}."
+    if not isinstance(run, SurfaceRun):
+        return f"{at}: the weights blew up. {smaller}"
+    w, loss = run.path[step], run.losses[step]
+    if not math.isfinite(loss) and np.abs(w).max() < run.bounds.reach:
+        advice = smaller if step else "Choose another start."
+        return f"Stopped at step {step:,}: f is undefined at ({', '.join(f'{x:.3g}' for x in w)}). {advice}"
+    if np.isnan(w).any():
+        return f"Stopped at step {step:,}: the step is undefined here. Try another start."
+    if loss < run.bounds.abyss:
+        return f"{at}: the surface falls without end this way. Try another start or fewer steps."
+    if limit := _over_the_limit(run, step, *range(min(step, 8))):
+        return f"{at}: {limit}. Try a learning rate below that."
+    return f"{at}: each step overshoots further. {smaller}"
+
+
+def _judge_on_surface(run: SurfaceRun, step: int) -> Verdict:
+    surface, close = run.problem, CLOSE * run.bounds.size
+    window = slice(max(0, step - WINDOW), step + 1)
+    path, losses = run.path[window], run.losses[window]
+    w, count = path[-1], len(path) - 1
+    gradient = surface.gradient(w)
+    slope = f"|∇f| = {math.hypot(*gradient):.2g}"
+    curvature = Curvature.at(surface, w)
+    remaining = curvature.distance_to_stationary(gradient)
+    moves = np.linalg.norm(np.diff(path, axis=0), axis=1)
+    at_rest = moves[-3:].sum() < 10 * close
+
+    # At a kink the derivatives say nothing, but a known minimum does.
+    if at_rest and len(surface.minima) and np.linalg.norm(surface.minima - w, axis=1).min() < close:
+        return Verdict("converged", f"At a minimum: {slope}.")
+    if remaining < close * (1 if at_rest else 1e-4):
+        if curvature.shape in ("saddle", "maximum"):
+            return Verdict("stalled", f"At a {curvature.shape}, where {slope}. Nudge the start or add noise.")
+        if curvature.values[-1] > 0:
+            return Verdict("converged", f"At a minimum: {slope}.")
+        return Verdict("stalled", f"The ground is flat here: {slope}.")
+    if count == 0:
+        return Verdict("descending", f"At the start: {slope}.")
+
+    span = f"the last {count} steps" if count > 1 else "the last step"
+    if count >= WINDOW // 4:
+        half, net = count // 2, math.dist(path[0], w)
+        if moves.sum() < 10 * close and not net > 1e-3 * remaining:
+            return Verdict("stalled", f"Moved only {net:.2g} in {span}; {slope}. Try a larger learning rate.")
+        damped = moves[-half:].sum() < 0.8 * moves[:half].sum()
+        gain = losses[:half].mean() - losses[-half:].mean()
+        gaining = gain > 0.1 * abs(run.losses[0] - losses[-1])
+        if net < 0.25 * moves.sum() and not damped and not gaining:
+            why = _over_the_limit(run, step, step) or f"steps of {moves[-half:].mean():.2g} are not shrinking"
+            return Verdict("oscillating", f"Swings back and forth: {why}. Try a smaller learning rate.")
+    change = losses[-1] - losses[0]
+    if change > 0 and (limit := _over_the_limit(run, step, step)):
+        return Verdict("oscillating", f"Overshoots: {limit}.")
+    return Verdict(
+        "descending", f"f {'rose' if change > 0 else 'fell'} by {abs(change):.2g} in {span}; {slope}."
+    )
+
+
+def _judge_training(run: TrainingRun, step: int) -> Verdict:
+    marks = sorted({run.marks_until(round(step * share)) - 1 for share in (0.7, 0.8, 0.9, 1)})
+    first, losses = run.estimate(0).loss, np.array([run.estimate(mark).loss for mark in marks])
+    last, since = losses[-1], f"since step {run.marks[marks[0]]:,}"
+    if step < WINDOW // 4:
+        return Verdict("descending", f"The loss began at {first:.3g}.")
+    smaller = "Try a smaller learning rate."
+    if not last <= first * 1.01:
+        return Verdict("oscillating", f"The loss is above the {first:.3g} at which it began. {smaller}")
+    # Once the loss is a thousandth of what it was, changes are weighed against that instead.
+    yardstick = max(last, 1e-3 * first)
+    rise, fall = np.diff(losses).max(initial=0.0), losses[0] - last
+    if rise > 0.05 * yardstick and rise > fall:
+        return Verdict("oscillating", f"The loss has jumped by {rise:.2g} {since}. {smaller}")
+    if fall > 0.005 * yardstick or fall > 0.1 * (first - last) > 1e-3 * first:
+        return Verdict("descending", f"The loss fell by {fall:.2g} {since}.")
+    if first - last < 0.01 * first:
+        return Verdict("stalled", f"The loss has hardly left {first:.3g}. Try a larger learning rate.")
+    return Verdict("converged", f"The loss has changed by only {abs(fall):.2g} {since}.")
