@@ -2,8 +2,9 @@
 
 import math
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,7 @@ from gdsim.errors import InputError, Progress, no_progress
 from gdsim.experiment import Experiment, load
 from gdsim.files import write_csv
 from gdsim.problems.surface import Surface
-from gdsim.problems.training import Metrics
+from gdsim.problems.training import Metrics, Training
 from gdsim.settings import Array
 from gdsim.simulation.jobs import finish
 from gdsim.simulation.race import Entrant, Simulation, Standing
@@ -108,6 +109,22 @@ class Result:
     def write_csv(self, path: str | os.PathLike[str], progress: Progress = no_progress) -> None:
         """Every step of every run, a row each."""
         write_csv(path, self._rows(progress))
+
+    def write_weights(self, path: str | os.PathLike[str]) -> None:
+        """The weights that every run ended with, in the data's own units."""
+        write_csv(path, self._for_each_run(Training.weights_table))
+
+    def write_predictions(self, path: str | os.PathLike[str]) -> None:
+        """What every run's final model predicts for each row of the data."""
+        write_csv(path, self._for_each_run(Training.predictions_table))
+
+    def _for_each_run(self, table: Callable[[Training, Array], Iterator[Any]]) -> Iterator[Sequence[Any]]:
+        problem = self.simulation.problem
+        if isinstance(problem, Surface):
+            raise InputError("only a training problem has weights and predictions")
+        yield ("label", *next(table(problem, problem.start)))
+        for result in self.runs:
+            yield from ((result.label, *row) for row in islice(table(problem, result.position), 1, None))
 
     def _rows(self, progress: Progress) -> Iterator[Sequence[Any]]:
         problem = self.simulation.problem

@@ -1,0 +1,201 @@
+"""The commands. Each imports what it needs when it runs, so that `--help` answers at once."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Context, Exit, Option, Typer
+
+from gdsim.cli import options
+from gdsim.cli.options import AsJson, Label, Plugins, Source
+from gdsim.cli.terminal import progress_bar, say, say_json
+from gdsim.errors import InputError, unknown
+
+DEPARTS = 1
+
+app = Typer(
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+
+
+@app.callback(invoke_without_command=True)
+def gdsim(context: Context, plugin: Plugins = None) -> None:
+    """Watch gradient-descent optimizers race. With no command, open the window."""
+    if context.invoked_subcommand is None:
+        open_window()
+
+
+@app.command("open")
+def open_window(
+    source: Annotated[
+        str | None, Argument(metavar="[SOURCE]", help="An experiment or a lesson, by file or by name.")
+    ] = None,
+    play: Annotated[bool, Option("--play", help="Start playing at once.")] = False,
+    speed: Annotated[float | None, Option(metavar="STEPS_PER_S", help="How fast to play.")] = None,
+    plugin: Plugins = None,
+) -> None:
+    """Open the window on an experiment or a lesson."""
+    from gdsim.gui.startup import require_qt
+
+    options.check_speed(speed)
+    if source is not None:
+        options.check_source(source)
+    require_qt(display=True)
+    from gdsim.gui.app import launch
+
+    raise Exit(launch(source, play, speed))
+
+
+@app.command()
+def run(
+    source: Source,
+    as_json: AsJson = False,
+    csv: Annotated[Path | None, Option(metavar="OUT", help="Write every step as CSV.")] = None,
+    weights: Annotated[Path | None, Option(metavar="OUT", help="Write the trained weights as CSV.")] = None,
+    predictions: Annotated[
+        Path | None, Option(metavar="OUT", help="Write each row's prediction as CSV.")
+    ] = None,
+    plugin: Plugins = None,
+) -> None:
+    """Run an experiment and print the results."""
+    from gdsim import simulation
+    from gdsim.cli.reports import show_race
+    from gdsim.experiment import load
+
+    experiment = load(source)
+    if (weights or predictions) and experiment.problem.kind != "training":
+        raise InputError(f"--{'weights' if weights else 'predictions'}: applies only to a training problem")
+    options.check_outputs(experiment, [".csv"], csv, weights, predictions)
+    with progress_bar("Running") as progress:
+        result = simulation.run(experiment, progress)
+    if csv:
+        with progress_bar("Writing") as progress:
+            result.write_csv(csv, progress)
+    if weights:
+        result.write_weights(weights)
+    if predictions:
+        result.write_predictions(predictions)
+    (say_json if as_json else show_race)(result.to_data())
+
+
+@app.command("list")
+def list_names(as_json: AsJson = False, plugin: Plugins = None) -> None:
+    """List optimizers, surfaces, data sets, examples and lessons."""
+    from gdsim.cli.listing import listing, show_listing
+
+    (say_json if as_json else show_listing)(listing())
+
+
+@app.command()
+def render(
+    source: Source,
+    out: Annotated[Path, Option("--out", "-o", metavar="OUT", help="A .png, .svg, .pdf, .gif or .mp4.")],
+    view: Annotated[str | None, Option(metavar="NAME", help="What to draw, such as contour or 3d.")] = None,
+    step: Annotated[
+        int | None, Option(metavar="N", min=0, help="The step to show, or to film up to.")
+    ] = None,
+    size: Annotated[str | None, Option(metavar="WxH", help="In pixels, such as 1280x720.")] = None,
+    dark: Annotated[bool, Option("--dark", help="Use the dark theme.")] = False,
+    plugin: Plugins = None,
+) -> None:
+    """Draw a figure or a film, with no display needed."""
+    from gdsim.experiment import load
+    from gdsim.gui.startup import require_qt
+
+    experiment, pixels = load(source), options.picture_size(size)
+    options.check_outputs(experiment, [".png", ".svg", ".pdf", ".gif", ".mp4"], out)
+    require_qt(display=False)
+    from gdsim.gui import export
+
+    with progress_bar("Drawing") as progress:
+        export.render(experiment, out, view and view.lower(), step, pixels, dark, progress)
+
+
+@app.command()
+def basins(
+    source: Source,
+    size: Annotated[int, Option(metavar="N", help="Starts along each side of the box.")] = 256,
+    out: Annotated[Path | None, Option("--out", "-o", metavar="OUT", help="A .png or .npz.")] = None,
+    optimizer: Label = None,
+    as_json: AsJson = False,
+    plugin: Plugins = None,
+) -> None:
+    """Map which minimum each start leads to."""
+    from gdsim import studies
+    from gdsim.cli.maps import prepare_map, save_map
+    from gdsim.cli.reports import show_basins
+
+    experiment, place = prepare_map(source, optimizer, out, [".png", ".npz"])
+    with progress_bar("Mapping") as progress:
+        result = studies.basins(experiment, size, place, progress=progress)
+    save_map(experiment, place, result, out)
+    (say_json if as_json else show_basins)(result.to_data())
+
+
+@app.command()
+def sweep(
+    source: Source,
+    vary: Annotated[
+        list[str] | None,
+        Option(metavar="NAME=LOW:HIGH:COUNT", help="A setting to vary, such as lr=1e-4:1:64; once or twice."),
+    ] = None,
+    out: Annotated[Path | None, Option("--out", "-o", metavar="OUT", help="A .png, .npz or .csv.")] = None,
+    optimizer: Label = None,
+    as_json: AsJson = False,
+    plugin: Plugins = None,
+) -> None:
+    """Try one or two settings over a range."""
+    from gdsim import studies
+    from gdsim.cli.maps import prepare_map, save_map
+    from gdsim.cli.reports import show_sweep
+
+    experiment, place = prepare_map(source, optimizer, out, [".png", ".npz", ".csv"])
+    ranges = vary or experiment.view.vary or studies.default_vary(experiment, place)
+    with progress_bar("Sweeping") as progress:
+        result = studies.sweep(experiment, ranges, place, progress=progress)
+    save_map(experiment, place, result, out)
+    (say_json if as_json else show_sweep)(result.to_data())
+
+
+@app.command()
+def compare(
+    source: Source,
+    seeds: Annotated[int, Option(metavar="N", help="Runs of each tuned optimizer.")] = 5,
+    as_json: AsJson = False,
+    plugin: Plugins = None,
+) -> None:
+    """Tune every optimizer with one budget, and rank them."""
+    from gdsim import studies
+    from gdsim.cli.reports import show_comparison
+    from gdsim.experiment import load
+
+    experiment = load(source)
+    with progress_bar("Comparing") as progress:
+        result = studies.compare(experiment, seeds, progress=progress)
+    (say_json if as_json else show_comparison)(result.to_data())
+
+
+@app.command()
+def check(
+    file: Annotated[Path, Argument(metavar="FILE.py", help="A file with your own optimizers.")],
+    against: Annotated[str, Option(metavar="KIND", help="The rule that they should match, such as adam.")],
+    plugin: Plugins = None,
+) -> None:
+    """Find where your optimizer departs from a built-in one."""
+    from gdsim.optimizers import describe_failure, first_departure, kinds, load_plugin
+    from gdsim.optimizers.check import STEPS
+
+    reference = kinds().get(against.lower())
+    if reference is None:
+        raise InputError("--against: " + unknown("kind", against.lower(), kinds()))
+    status = 0
+    for candidate in load_plugin(file):
+        try:
+            departure = first_departure(candidate, reference)
+        except Exception as error:  # A student's rule may raise anything.
+            raise InputError(f"{candidate.title}: {describe_failure(error)}") from None
+        say(f"{candidate.title}: {departure or f'agrees with {reference.title} for all {STEPS} steps.'}")
+        status = DEPARTS if departure else status
+    raise Exit(status)

@@ -1,0 +1,32 @@
+"""What `basins` and `sweep` share before and after their work."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from gdsim.cli.options import check_outputs, place_of
+from gdsim.experiment import Experiment, load
+from gdsim.gui.startup import require_qt
+
+
+def prepare_map(
+    source: str, label: str | None, out: Path | None, suffixes: Sequence[str]
+) -> tuple[Experiment, int]:
+    experiment = load(source)
+    place = place_of(experiment, label)
+    check_outputs(experiment, suffixes, out)
+    if out and out.suffix.lower() == ".png":
+        require_qt(display=False)
+    return experiment, place
+
+
+def save_map(experiment: Experiment, place: int, result: Any, out: Path | None) -> None:
+    match out and out.suffix.lower():
+        case ".npz":
+            result.save_npz(out)
+        case ".csv":
+            result.write_csv(out)
+        case ".png":
+            from gdsim.gui.export import render_map
+
+            render_map(experiment, place, result, out)

@@ -1,0 +1,91 @@
+"""The arguments that commands share, and the checks on them that come before any work."""
+
+import math
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Option
+
+from gdsim.errors import Cancelled, InputError, unknown
+
+if TYPE_CHECKING:
+    from gdsim.experiment import Experiment
+
+
+def _load_plugins(paths: list[Path] | None) -> None:
+    for path in paths or ():
+        from gdsim.optimizers import load_plugin
+
+        load_plugin(path)
+
+
+Source = Annotated[str, Argument(metavar="SOURCE", help="An experiment file, or an example's name.")]
+AsJson = Annotated[bool, Option("--json", help="Print strict JSON in place of a table.")]
+Label = Annotated[
+    str | None,
+    Option("--optimizer", metavar="LABEL", help="Which of the optimizers; by default the first enabled."),
+]
+# Loaded while the arguments are read, so a command need only accept the option.
+Plugins = Annotated[
+    list[Path] | None,
+    Option(
+        "--plugin", metavar="FILE.py", callback=_load_plugins, help="Load your own optimizers; repeatable."
+    ),
+]
+
+
+def check_outputs(experiment: "Experiment", suffixes: Sequence[str], *paths: Path | None) -> None:
+    """Refuse now what could not be written after the work, or would overwrite the data or another output."""
+    from gdsim.files import replacing
+
+    table = getattr(experiment.problem, "file", "")
+    taken = {Path(table).resolve(): "the experiment's data"} if table else {}
+    for path in filter(None, paths):
+        if path.suffix.lower() not in suffixes:
+            raise InputError(f"cannot write {path}: the name should end in {' or '.join(suffixes)}")
+        with suppress(Cancelled), replacing(path):
+            raise Cancelled
+        if path.resolve() in taken:
+            raise InputError(f"cannot write {path}: it is {taken[path.resolve()]}")
+        taken[path.resolve()] = "already the name of another output"
+
+
+def place_of(experiment: "Experiment", label: str | None) -> int | None:
+    """Which optimizer a label or, failing that, a kind means. Exact letter case is tried first."""
+    if label is None:
+        return None
+    labels, kinds = experiment.labels, [optimizer.kind for optimizer in experiment.optimizers]
+    for wanted, names in (label, labels), (label.lower(), [*map(str.lower, labels)]), (label.lower(), kinds):
+        if wanted in names:
+            return names.index(wanted)
+    raise InputError("--optimizer: " + unknown("label", label, labels))
+
+
+def picture_size(text: str | None) -> tuple[int, int] | None:
+    if text is None:
+        return None
+    match = re.fullmatch(r"\s*(\d{1,9})\s*[xX×]\s*(\d{1,9})\s*", text)
+    if not match:
+        raise InputError(f"--size: should be WIDTHxHEIGHT in pixels, such as 1280x720, not '{text:.40}'")
+    return int(match[1]), int(match[2])
+
+
+def check_speed(speed: float | None) -> None:
+    if speed is not None and (math.isnan(speed) or speed <= 0):
+        raise InputError(f"--speed: should be above 0 steps a second, not {speed:g}")
+
+
+def check_source(source: str) -> None:
+    """Raise the fault in `source`, unless it is an experiment or a lesson that the window can open."""
+    from gdsim.experiment import load
+
+    try:
+        load(source)
+    except InputError:
+        from gdsim.lessons import lessons
+
+        if source not in lessons():
+            raise
