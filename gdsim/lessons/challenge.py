@@ -1,0 +1,205 @@
+"""Challenges: a target to reach by changing only some of an experiment's settings."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import NamedTuple, Self
+
+from pydantic import Field, model_validator
+
+from gdsim.errors import InputError, unknown
+from gdsim.experiment import Experiment
+from gdsim.lessons.measures import check_measurable, measure, written
+from gdsim.lessons.stage import Stage, Table, at, place_of
+from gdsim.optimizers import Optimizer
+from gdsim.problems.training.settings import Choice
+from gdsim.settings import Settings
+from gdsim.simulation import Frame, Standing
+
+_TARGETS = {
+    "distance": "distance",
+    "loss": "loss",
+    "test_loss": "test loss",
+    "accuracy": "accuracy",
+    "test_accuracy": "test accuracy",
+}
+_WORDS = {
+    "settings": "its settings",
+    "kind": "the kind of optimizer",
+    "branches": "settings part-way through the run",
+    "problem": "the problem",
+    "start": "the start",
+    "steps": "the length of the run",
+    "seed": "the seed",
+}
+# These decide no result.
+_LOOKS = {"box", "fingerprint"}
+
+
+class Judgement(NamedTuple):
+    passed: bool
+    message: str
+
+
+class Rules(Settings):
+    """A challenge as its file gives it. A distance or loss is the most allowed, an accuracy the least."""
+
+    run: Choice = 1
+    distance: float | None = Field(None, gt=0)
+    to: tuple[float, ...] = ()
+    loss: float | None = None
+    test_loss: float | None = None
+    accuracy: float | None = Field(None, gt=0, le=1)
+    test_accuracy: float | None = Field(None, gt=0, le=1)
+    allow: tuple[str, ...] = Field(("settings",), min_length=1, max_length=50)
+    solution: Table
+
+    @property
+    def targets(self) -> dict[str, float]:
+        return {name: getattr(self, name) for name in _TARGETS if getattr(self, name) is not None}
+
+    @model_validator(mode="after")
+    def _has_a_target(self) -> Self:
+        if not self.targets:
+            raise InputError(f"has no target; give one of {', '.join(_TARGETS)}")
+        if self.to and self.distance is None:
+            raise InputError("to: applies only to a distance")
+        return self
+
+
+@dataclass(frozen=True)
+class Challenge:
+    rules: Rules
+    staged: Experiment
+    solution: Experiment
+
+    @classmethod
+    def of(cls, rules: Rules, stage: Stage) -> Self:
+        with at("solution"):
+            challenge = cls(rules, stage.experiment, stage.changed(rules.solution).experiment)
+        with at("run"):
+            names = challenge._names()
+        for name in rules.allow:
+            if name not in names:
+                raise InputError("allow: " + unknown("setting", name, names))
+        for name in rules.targets:
+            check_measurable(name, stage.experiment, rules.to if name == "distance" else ())
+        return challenge
+
+    @property
+    def goal(self) -> str:
+        """The task in plain text."""
+        allow, staged, names = self.rules.allow, self.staged, self._names()
+        who = "an optimizer" if "kind" in allow else staged.labels[place_of(self.rules.run, staged)]
+        aims = _listed([self._aim(name, target) for name, target in self.rules.targets.items()])
+        count, unit = (staged.steps, "step") if staged.steps else (staged.epochs, "epoch")
+        when = "" if "steps" in allow else f" after {count:,} {unit}{'s' * (count != 1)}"
+        return f"Make {who} end {aims}{when}. You may change {_listed([names[name] for name in allow])}."
+
+    def judge(self, frame: Frame) -> Judgement:
+        """Judge the end of an edited experiment by the best of its runs that keeps to the rules."""
+        experiment = frame.simulation.experiment
+        if broken := self._forbidden(self._changes_to_race(experiment)):
+            return Judgement(False, broken)
+        if not frame.standings:
+            return Judgement(False, "There is nothing to judge: enable an optimizer.")
+        faults = [
+            self._forbidden(self._changes_to_rule(experiment.optimizers[standing.entrant.place]))
+            for standing in frame.standings
+        ]
+        fair = [standing for standing, fault in zip(frame.standings, faults, strict=True) if not fault]
+        if not fair:
+            places = [standing.entrant.place for standing in frame.standings]
+            by_place = dict(zip(places, faults, strict=True))
+            return Judgement(False, by_place.get(place_of(self.rules.run, self.staged), faults[0]))
+        if frame.step < frame.simulation.steps:
+            return Judgement(False, f"Play on to step {frame.simulation.steps:,}.")
+        return min((self._score(standing) for standing in fair), key=lambda scored: scored[0])[1]
+
+    def _score(self, standing: Standing) -> tuple[float, Judgement]:
+        """How far one run fell short, and what to tell the student."""
+        label = standing.entrant.label
+        if standing.verdict.status == "diverged":
+            return math.inf, Judgement(False, f"{label}: {standing.verdict.reason}")
+        shortfalls, reports = [], []
+        for name, target in self.rules.targets.items():
+            value = float(measure(name, standing, self.rules.to)[0])
+            short = target - value if name.endswith("accuracy") else value - target
+            shortfalls.append(math.inf if math.isnan(short) else short)
+            side = "least" if name.endswith("accuracy") else "most"
+            found, wanted = _told_apart(name, value, target)
+            reports.append(f"{_TARGETS[name]} {found} (the goal is at {side} {wanted})")
+        passed = max(shortfalls) <= 0
+        message = f"{'Solved' if passed else 'Not yet'}: {label} ends with {_listed(reports)}."
+        return max(shortfalls), Judgement(passed, message)
+
+    def _aim(self, name: str, target: float) -> str:
+        if name == "distance":
+            return f"within {target:g} of {written(self.rules.to) if self.rules.to else 'a minimum'}"
+        side = "least" if name.endswith("accuracy") else "most"
+        return f"with {_TARGETS[name]} at {side} {_number(name, target, 10)}"
+
+    @property
+    def _optimizer(self) -> Optimizer:
+        return self.staged.optimizers[place_of(self.rules.run, self.staged)]
+
+    def _names(self) -> dict[str, str]:
+        """All that can be allowed, and what to call it."""
+        controls = [*self.staged.problem.controls(), *self._optimizer.controls()]
+        parameters = getattr(self.staged.problem, "parameters", {})
+        titles = {name: f"“{name}”" for name in parameters}
+        return titles | {control.name: f"“{control.title}”" for control in controls} | _WORDS
+
+    def _forbidden(self, changes: Iterator[str]) -> str:
+        names = self._names()
+        changed = dict.fromkeys(names.get(name, _WORDS["problem"]) for name in changes)
+        return f"This challenge does not let you change {_listed([*changed], 'or')}." if changed else ""
+
+    def _changes_to_race(self, experiment: Experiment) -> Iterator[str]:
+        before, after = _race(self.staged), _race(experiment)
+        changed = [name for name in before | after if before.get(name) != after.get(name)]
+        if any(name not in self._names() for name in changed):
+            changed = [name if name in ("steps", "seed") else "problem" for name in changed]
+        for name in changed:
+            covered = "problem" in self.rules.allow and name not in ("steps", "seed")
+            if name not in self.rules.allow and not covered:
+                yield name
+
+    def _changes_to_rule(self, optimizer: Optimizer) -> Iterator[str]:
+        allow, staged = self.rules.allow, self._optimizer
+        if optimizer.kind != staged.kind and "kind" not in allow:
+            yield "kind"
+            return
+        if optimizer.earlier != staged.earlier and "branches" not in allow:
+            yield "branches"
+        if "settings" in allow or "kind" in allow:
+            return
+        stages = optimizer.earlier if optimizer.earlier != staged.earlier else ()
+        for settings in (optimizer, *stages):
+            for control in staged.controls():
+                # A schedule comes with its own settings, such as how often it cuts.
+                free = control.name in allow or any(name in allow for name in control.when or ())
+                differs = getattr(settings, control.name) != getattr(staged, control.name)
+                if differs and not free and control.applies_to(settings):
+                    yield control.name
+
+
+def _race(experiment: Experiment) -> Table:
+    """All that decides a result, apart from the optimizers."""
+    problem = {name: value for name, value in experiment.problem if name not in _LOOKS}
+    parameters = problem.pop("parameters", {})
+    return parameters | problem | {"steps": (experiment.steps, experiment.epochs), "seed": experiment.seed}
+
+
+def _number(name: str, value: float, digits: int) -> str:
+    return f"{100 * value:.{digits}g} %" if name.endswith("accuracy") else f"{value:.{digits}g}"
+
+
+def _told_apart(name: str, value: float, target: float) -> tuple[str, str]:
+    """Both as text, with enough digits that a near miss does not read as a hit."""
+    enough = (n for n in range(3, 17) if _number(name, value, n) != _number(name, target, n))
+    return _number(name, value, next(enough, 10)), _number(name, target, 10)
+
+
+def _listed(items: list[str], word: str = "and") -> str:
+    return f" {word} ".join(filter(None, (", ".join(items[:-1]), items[-1])))
