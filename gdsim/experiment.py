@@ -70,9 +70,9 @@ class Experiment(Settings):
             return given
         lowered = {str(key).lower(): value for key, value in given.items()}
         # Checked before all else: a later format may have keys that would only confuse the message.
-        if lowered.get("version", FORMAT_VERSION) != FORMAT_VERSION:
-            found = f"{lowered['version']!r:.20}"
-            raise InputError(f"version: this gdsim reads version {FORMAT_VERSION}, not {found}")
+        version = lowered.get("version")
+        if isinstance(version, int) and version != FORMAT_VERSION:
+            raise InputError(f"version: this gdsim reads version {FORMAT_VERSION}, not {version!r:.20}")
         return given if lowered.keys() & {"steps", "epochs"} else {**given, "steps": 100}
 
     @field_validator("optimizers", mode="before")

@@ -48,7 +48,7 @@ def install(extra: str) -> None:
 
 def install_system_packages() -> None:
     packages = missing_packages()
-    if not any(Path("/usr/share/fonts").rglob("*.[ot]t[fc]")):
+    if not has_a_font():
         packages.append("fonts-dejavu-core")
     if not PYTHON.exists() and not find_spec("ensurepip"):
         packages.append(f"python3.{sys.version_info.minor}-venv")
@@ -60,6 +60,10 @@ def install_system_packages() -> None:
     succeeds(*apt, "update")
     if not succeeds(*apt, "install", "--yes", "--no-install-recommends", *packages):
         say(f"That failed. The window needs an administrator to run: apt-get install {' '.join(packages)}")
+
+
+def has_a_font() -> bool:
+    return any(Path("/usr/share/fonts").rglob("*.[ot]t[fc]"))
 
 
 def succeeds(*command: str | Path) -> bool:

@@ -19,7 +19,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
         from gdsim.cli.commands import app
 
         app(arguments, prog_name="gdsim")
-    except InputError as error:
+    except (InputError, OSError) as error:
         print(f"gdsim: {error}".replace("\n", "\ngdsim: "), file=sys.stderr)
         sys.exit(BAD_INPUT)
     except KeyboardInterrupt:

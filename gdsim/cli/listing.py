@@ -69,4 +69,4 @@ def _of_rule(rule: type[Optimizer]) -> Details:
 
 def _of_file(path: Path) -> Details:
     data = read_toml(path)
-    return {key: data.get(key, "") for key in ("title", "description")}
+    return {"title": data["title"], "description": data.get("description") or data.get("summary", "")}

@@ -81,11 +81,6 @@ def check_speed(speed: float | None) -> None:
 def check_source(source: str) -> None:
     """Raise the fault in `source`, unless it is an experiment or a lesson that the window can open."""
     from gdsim.experiment import load
+    from gdsim.lessons import is_lesson, load_lesson
 
-    try:
-        load(source)
-    except InputError:
-        from gdsim.lessons import lessons
-
-        if source not in lessons():
-            raise
+    (load_lesson if is_lesson(source) else load)(source)

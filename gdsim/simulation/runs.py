@@ -140,7 +140,7 @@ class Run:
             for t in range(first, stop + 1):
                 try:
                     terms = step(objective(t))
-                except Exception as error:  # A student's rule may raise anything; only its own run stops.
+                except (Exception, SystemExit) as error:  # A student's rule may raise anything.
                     terms, ending = {}, Ending(t, describe_failure(error))
                     break
                 if watch:

@@ -5,6 +5,8 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
+from gdsim.problems.surface import Surface
+from gdsim.settings import Array
 from gdsim.simulation.curvature import Curvature
 from gdsim.simulation.runs import Ending, Run, SurfaceRun, TrainingRun
 
@@ -14,6 +16,9 @@ Status = Literal["converged", "descending", "oscillating", "stalled", "diverged"
 WINDOW = 40
 # "At the minimum" means within this share of the box's longer side.
 CLOSE = 1e-5
+# Enough directions not to miss the floor of a narrow valley.
+_ANGLES = np.linspace(0, 2 * np.pi, 720, endpoint=False)
+_AROUND = {1: np.array([[-1.0, 1.0]]), 2: np.array([np.cos(_ANGLES), np.sin(_ANGLES)])}
 
 
 class Verdict(NamedTuple):
@@ -69,6 +74,11 @@ def _why_diverged(run: Run, ending: Ending) -> str:
     return f"{at}: each step overshoots further. {smaller}"
 
 
+def _in_a_hollow(surface: Surface, w: Array, radius: float) -> bool:
+    """Whether f is higher all round `w`, which shows a minimum where derivatives do not, as at a kink."""
+    return bool((surface.value(w[:, None] + radius * _AROUND[len(w)]) > surface.value(w)).all())
+
+
 def _judge_on_surface(run: SurfaceRun, step: int) -> Verdict:
     surface, close = run.problem, CLOSE * run.bounds.size
     window = slice(max(0, step - WINDOW), step + 1)
@@ -81,8 +91,7 @@ def _judge_on_surface(run: SurfaceRun, step: int) -> Verdict:
     moves = np.linalg.norm(np.diff(path, axis=0), axis=1)
     at_rest = moves[-3:].sum() < 10 * close
 
-    # At a kink the derivatives say nothing, but a known minimum does.
-    if at_rest and len(surface.minima) and np.linalg.norm(surface.minima - w, axis=1).min() < close:
+    if at_rest and _in_a_hollow(surface, w, 2 * close):
         return Verdict("converged", f"At a minimum: {slope}.")
     if remaining < close * (1 if at_rest else 1e-4):
         if curvature.shape in ("saddle", "maximum"):
@@ -104,6 +113,9 @@ def _judge_on_surface(run: SurfaceRun, step: int) -> Verdict:
         if net < 0.25 * moves.sum() and not damped and not gaining:
             why = _over_the_limit(run, step, step) or f"steps of {moves[-half:].mean():.2g} are not shrinking"
             return Verdict("oscillating", f"Swings back and forth: {why}. Try a smaller learning rate.")
+        if gain < 0 and losses[-1] > losses[0]:
+            why = _over_the_limit(run, step, step) or f"f rose by {losses[-1] - losses[0]:.2g} in {span}"
+            return Verdict("oscillating", f"Overshoots: {why}.")
     change = losses[-1] - losses[0]
     if change > 0 and (limit := _over_the_limit(run, step, step)):
         return Verdict("oscillating", f"Overshoots: {limit}.")
@@ -123,8 +135,9 @@ def _judge_training(run: TrainingRun, step: int) -> Verdict:
         return Verdict("oscillating", f"The loss is above the {first:.3g} at which it began. {smaller}")
     # Once the loss is a thousandth of what it was, changes are weighed against that instead.
     yardstick = max(last, 1e-3 * first)
-    rise, fall = np.diff(losses).max(initial=0.0), losses[0] - last
-    if rise > 0.05 * yardstick and rise > fall:
+    rise, fall = (losses - np.minimum.accumulate(losses)).max(), losses[0] - last
+    # Minibatches always leave some jitter; it counts only if it shows beside the whole descent.
+    if rise > max(0.05 * last, 0.003 * first, fall):
         return Verdict("oscillating", f"The loss has jumped by {rise:.2g} {since}. {smaller}")
     if fall > 0.005 * yardstick or fall > 0.1 * (first - last) > 1e-3 * first:
         return Verdict("descending", f"The loss fell by {fall:.2g} {since}.")
