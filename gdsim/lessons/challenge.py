@@ -27,7 +27,6 @@ _WORDS = {
     "settings": "its settings",
     "kind": "the kind of optimizer",
     "branches": "settings part-way through the run",
-    "problem": "the problem",
     "start": "the start",
     "steps": "the length of the run",
     "seed": "the seed",
@@ -152,18 +151,17 @@ class Challenge:
 
     def _forbidden(self, changes: Iterator[str]) -> str:
         names = self._names()
-        changed = dict.fromkeys(names.get(name, _WORDS["problem"]) for name in changes)
+        changed = dict.fromkeys(names.get(name, "the problem") for name in changes)
         return f"This challenge does not let you change {_listed([*changed], 'or')}." if changed else ""
 
     def _changes_to_race(self, experiment: Experiment) -> Iterator[str]:
         before, after = _race(self.staged), _race(experiment)
         changed = [name for name in before | after if before.get(name) != after.get(name)]
-        if any(name not in self._names() for name in changed):
-            changed = [name if name in ("steps", "seed") else "problem" for name in changed]
-        for name in changed:
-            covered = "problem" in self.rules.allow and name not in ("steps", "seed")
-            if name not in self.rules.allow and not covered:
-                yield name
+        # Another surface or data set brings its own start and settings, which are not worth listing.
+        if not self._names().keys() >= set(changed):
+            yield "problem"
+        else:
+            yield from (name for name in changed if name not in self.rules.allow)
 
     def _changes_to_rule(self, optimizer: Optimizer) -> Iterator[str]:
         allow, staged = self.rules.allow, self._optimizer
