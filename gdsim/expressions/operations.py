@@ -61,6 +61,7 @@ OPERATIONS: dict[str, Operation] = {
     "subtract": _operator("{0} - {1}", lambda r, a, b: (1, -1)),
     "multiply": _operator("{0} * {1}", lambda r, a, b: (b, a)),
     "divide": _operator("{0} / {1}", lambda r, a, b: (1 / b, -r / b)),
+    "floor_divide": _operator("{0} // {1}"),
     "negative": _operator("-{0}", lambda r, a: (-1,)),
     # Python's ** would give a complex number for a negative base.
     "power": Operation(2, "math.pow({0}, {1})", _power_partials),
