@@ -30,7 +30,7 @@ def gdsim(context: Context, plugin: Plugins = None) -> None:
 @app.command("open")
 def open_window(
     source: Annotated[
-        str | None, Argument(metavar="[SOURCE]", help="An experiment or a lesson, by file or by name.")
+        str | None, Argument(metavar="SOURCE", help="An experiment or a lesson, by file or by name.")
     ] = None,
     play: Annotated[bool, Option("--play", help="Start playing at once.")] = False,
     speed: Annotated[float | None, Option(metavar="STEPS_PER_S", help="How fast to play.")] = None,

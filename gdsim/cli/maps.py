@@ -5,15 +5,18 @@ from pathlib import Path
 from typing import Any
 
 from gdsim.cli.options import check_outputs, place_of
+from gdsim.cli.reports import sweep_cells
 from gdsim.experiment import Experiment, load
+from gdsim.files import write_csv
 from gdsim.gui.startup import require_qt
+from gdsim.studies.stages import enabled_places
 
 
 def prepare_map(
     source: str, label: str | None, out: Path | None, suffixes: Sequence[str]
 ) -> tuple[Experiment, int]:
     experiment = load(source)
-    place = place_of(experiment, label)
+    place = enabled_places(experiment)[0] if label is None else place_of(experiment, label)
     check_outputs(experiment, suffixes, out)
     if out and out.suffix.lower() == ".png":
         require_qt(display=False)
@@ -21,11 +24,13 @@ def prepare_map(
 
 
 def save_map(experiment: Experiment, place: int, result: Any, out: Path | None) -> None:
-    match out and out.suffix.lower():
+    if out is None:
+        return
+    match out.suffix.lower():
         case ".npz":
             result.save_npz(out)
         case ".csv":
-            result.write_csv(out)
+            write_csv(out, sweep_cells(result.to_data()))
         case ".png":
             from gdsim.gui.export import render_map
 

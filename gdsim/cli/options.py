@@ -53,10 +53,8 @@ def check_outputs(experiment: "Experiment", suffixes: Sequence[str], *paths: Pat
         taken[path.resolve()] = "already the name of another output"
 
 
-def place_of(experiment: "Experiment", label: str | None) -> int | None:
+def place_of(experiment: "Experiment", label: str) -> int:
     """Which optimizer a label or, failing that, a kind means. Exact letter case is tried first."""
-    if label is None:
-        return None
     labels, kinds = experiment.labels, [optimizer.kind for optimizer in experiment.optimizers]
     for wanted, names in (label, labels), (label.lower(), [*map(str.lower, labels)]), (label.lower(), kinds):
         if wanted in names:

@@ -1,11 +1,16 @@
 """Results as people read them, made from the same data that `--json` prints."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from heapq import nsmallest
 from typing import Any
 
 from gdsim.cli.terminal import say, say_table
 
 Data = dict[str, Any]
+# Longer tables are cut short; `--json` has everything.
+_MOST_MINIMA = 20
+_MOST_CELLS = 64
+_BEST_CELLS = 10
 _MEASURES = {
     "loss": "Loss",
     "accuracy": "Accuracy",
@@ -32,6 +37,61 @@ def show_race(result: Data) -> None:
         ),
     )
     say("".join(f"\n{run['label']}: {run['reason']}" for run in runs))
+
+
+def show_basins(result: Data) -> None:
+    minima = sorted(result["minima"], key=lambda minimum: -minimum["share"])
+    ends = [
+        (f"minimum at {_point(minimum['position'])}", minimum["share"]) for minimum in minima[:_MOST_MINIMA]
+    ]
+    if others := minima[_MOST_MINIMA:]:
+        ends.append((f"{len(others):,} other minima", sum(minimum["share"] for minimum in others)))
+    ends += [("diverged", result["diverged"]), ("not yet settled", result["unsettled"])]
+    say_table(["End", ">Share of starts"], ([end, _share(share)] for end, share in ends))
+
+
+def sweep_cells(result: Data) -> Iterator[tuple[Any, ...]]:
+    """A header, then each run's settings and outcome."""
+    axes, outcomes = result["axes"], ("loss", "steps", "diverged")
+    yield (*(axis["name"] for axis in axes), "loss", "steps_to_converge", "diverged")
+    for row, losses in enumerate(result["loss"]):
+        for column in range(len(losses)):
+            settings = (axis["values"][index] for axis, index in zip(axes, (column, row), strict=False))
+            yield (*settings, *(result[outcome][row][column] for outcome in outcomes))
+
+
+def show_sweep(result: Data) -> None:
+    header, *cells = sweep_cells(result)
+    names, diverged = header[:-3], sum(cell[-1] for cell in cells)
+    say(f"{len(cells):,} runs, of which {diverged:,} diverged.\n")
+    if len(names) > 1 or len(cells) > _MOST_CELLS:
+        cells = nsmallest(_BEST_CELLS, (cell for cell in cells if cell[-3] is not None), lambda c: c[-3])
+        say("The lowest losses:\n")
+    say_table(
+        [*(">" + name for name in names), ">Loss", ">Steps to converge"],
+        ([*map(_number, cell[:-2]), "diverged" if cell[-1] else _number(cell[-2])] for cell in cells),
+    )
+
+
+def show_comparison(result: Data) -> None:
+    rows = result["rows"]
+    measures = {
+        "loss": "Median loss",
+        "low": "Least",
+        "high": "Greatest",
+        "test_accuracy": "Test accuracy or R²",
+    }
+    keys = [key for key in measures if any(row[key] is not None for row in rows)]
+    say(result["budget"] + "\n")
+    say_table(
+        [">Rank", "Optimizer", ">lr", *(">" + measures[key] for key in keys)],
+        (
+            [str(row["rank"]), row["label"], *map(_number, [row["tuned"].get("lr"), *map(row.get, keys)])]
+            for row in rows
+        ),
+    )
+    if notes := [f"\n{row['label']}: {row['note']}" for row in rows if row["note"]]:
+        say("".join(notes))
 
 
 def _cell(key: str, value: Any) -> str:
