@@ -18,6 +18,7 @@ from gdsim.problems.surface import Surface
 if TYPE_CHECKING:
     from gdsim.studies.kernel import Kernel
 
+COMPILER = "gdsim compiler"
 ENGINES = ("auto", "numpy", "numba")
 # Compiling starts once NumPy has spent this long on a rule and a formula, so one small map never pays for it.
 PATIENCE_SECONDS = 0.5
@@ -40,7 +41,7 @@ class Engine:
     def note_use(self, seconds: float) -> None:
         self._spent += seconds
         if self._spent > PATIENCE_SECONDS and self._wanted.acquire(blocking=False):
-            threading.Thread(target=self._compile_if_possible, name="gdsim compiler", daemon=True).start()
+            threading.Thread(target=self._compile_if_possible, name=COMPILER, daemon=True).start()
 
     def _compile(self) -> None:
         from gdsim.studies.kernel import Kernel
@@ -74,5 +75,5 @@ def engine_for(optimizer: Optimizer, surface: Surface, varied: tuple[str, ...]) 
 def _shut_the_compiler_out() -> None:
     """A thread that is inside LLVM when the process ends crashes it, so take the lock that leads there."""
     library = getattr(sys.modules.get("llvmlite.binding.ffi"), "lib", None)
-    if library and any(thread.name == "gdsim compiler" for thread in threading.enumerate()):
+    if library and any(thread.name == COMPILER for thread in threading.enumerate()):
         library._lock.__enter__()

@@ -105,7 +105,7 @@ class Worker:
             if not self._process or self._process.ended:
                 self._restart()
             self._send(job)
-        except (pickle.PicklingError, OSError) as error:
+        except (pickle.PicklingError, AttributeError, TypeError, OSError) as error:
             self.cancel()
             self._failure = f"the background job could not be started: {error}"
         self.busy = True
