@@ -29,8 +29,8 @@ class Control:
     advanced: bool = False
     when: Mapping[str, Sequence[Any]] | None = None
 
-    def applies_to(self, settings: "Settings") -> bool:
-        return all(getattr(settings, name) in values for name, values in (self.when or {}).items())
+    def applies_to(self, settings: "Settings | Mapping[str, Any]") -> bool:
+        return all(dict(settings)[name] in values for name, values in (self.when or {}).items())
 
 
 def setting(

@@ -71,13 +71,13 @@ class Run:
         self.ending = Ending(1, refusal) if refusal else None
         first = optimizer.start(problem.start, steps).snapshot()
         self.checkpoints = [first]
-        self._front = self._bookmark = first
+        self.front = self._bookmark = first
         self._moment = Moment(first, {}, first)
 
     @property
     def done(self) -> int:
         """How many steps have been recorded."""
-        return self._front.t
+        return self.front.t
 
     def has_reached(self, step: int) -> bool:
         return self.done >= step or self.ending is not None
@@ -96,10 +96,10 @@ class Run:
         """Step `step` (or the last one before the run ended), replayed from the nearest saved state."""
         yield from self.reach(step - 1)
         if not self.has_reached(step):
-            before = self._front
+            before = self.front
             terms = self._record(step)
             if terms:
-                self._moment = Moment(before, terms, self._front)
+                self._moment = Moment(before, terms, self.front)
             yield
         step = min(step, self.done)
         if step == 0:
@@ -132,7 +132,7 @@ class Run:
     def _record(self, stop: int) -> Terms:
         """Take steps up to `stop`, which is not past the next checkpoint; return the last one's terms."""
         began, first = time.perf_counter(), self.done + 1
-        stepper = Stepper(self.optimizer, self._front, self.steps)
+        stepper = Stepper(self.optimizer, self.front, self.steps)
         step, objective, keep, watch = stepper.step, self.problem.objective, self._keeper(), self.watch
         terms: Terms = {}
         ending = None
@@ -148,9 +148,9 @@ class Run:
                 if not keep(t, stepper):
                     ending = Ending(t)
                     break
-        self._front, self.ending = stepper.snapshot(), ending
+        self.front, self.ending = stepper.snapshot(), ending
         if self.done == self.marks[len(self.checkpoints)]:
-            self.checkpoints.append(self._front)
+            self.checkpoints.append(self.front)
         taken = (time.perf_counter() - began) / (stop - first + 1)
         self.seconds_per_step += 0.3 * (taken - self.seconds_per_step)
         return terms

@@ -1,0 +1,81 @@
+"""Starting the window."""
+
+import gc
+import signal
+import sys
+import traceback
+from pathlib import Path
+from types import TracebackType
+
+from PySide6.QtCore import QStandardPaths, Qt
+from PySide6.QtGui import QIcon
+from PySide6.QtWidgets import QApplication, QMessageBox
+
+from gdsim.experiment import DEFAULT_EXAMPLE, load
+from gdsim.files import resource
+from gdsim.gui.chores import Chore, pause
+from gdsim.gui.player import Player
+from gdsim.gui.window import Window
+
+
+def application() -> QApplication:
+    running = QApplication.instance()
+    if isinstance(running, QApplication):
+        return running
+    app = QApplication(["gdsim"], applicationName="gdsim")
+    app.setStyle("Fusion")
+    app.setWindowIcon(QIcon(str(resource("icon.svg"))))
+    return app
+
+
+def open_window(source: str | None, play: bool, speed: float | None) -> Window:
+    application()
+    folder = Path(QStandardPaths.writableLocation(QStandardPaths.StandardLocation.AppDataLocation))
+    player = Player(load(DEFAULT_EXAMPLE))
+    window = Window(player, folder)
+    if source:
+        window.document.open(source)
+    elif window.document.recover():
+        window.banner.tell("Recovered your unsaved work from the last time.")
+    player.speed = speed or player.speed
+    window.show()
+    player.chores.start(window, _once_open(player), lambda _: player.play() if play else None)
+    return window
+
+
+def launch(source: str | None, play: bool, speed: float | None) -> int:
+    # A thread that loads data or typesets must hand the interpreter back well within a frame.
+    sys.setswitchinterval(0.0005)
+    window = open_window(source, play, speed)
+    sys.excepthook = lambda *fault: show_fault(window, *fault)
+    # Qt's loop would never notice Python's own handler. Unsaved work is recovered at the next start.
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    return application().exec()
+
+
+def _once_open(player: Player) -> Chore[None]:
+    while "build" in player.chores:
+        yield from pause(0.01)
+    # What is loaded by now lives for ever, and a collection that looked through it would drop frames.
+    gc.freeze()
+
+
+def show_fault(
+    window: Window, kind: type[BaseException], fault: BaseException, trace: TracebackType | None
+) -> None:
+    """For errors that are gdsim's own: keep the work, stop the clock, and say so once."""
+    details = "".join(traceback.format_exception(kind, fault, trace))
+    print(details, file=sys.stderr)
+    if window.findChild(QMessageBox, details[-300:]):
+        return
+    window.player.playing = False
+    window.document.keep_copy()
+    box = QMessageBox(
+        QMessageBox.Icon.Warning, "Unexpected error", "", parent=window, objectName=details[-300:]
+    )
+    box.setTextFormat(Qt.TextFormat.PlainText)
+    box.setText(
+        f"gdsim met an error of its own. Your work is still here, and can be saved.\n\n{kind.__name__}: {fault}"
+    )
+    box.setDetailedText(details)
+    box.open()

@@ -1,0 +1,164 @@
+"""Writing a figure to each kind of file. Nothing takes the file's place until it is whole."""
+
+import io
+import math
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from PySide6.QtCore import QBuffer, QMarginsF, QRectF, QSizeF
+from PySide6.QtGui import QImage, QPageSize, QPaintDevice, QPainter, QPdfWriter
+from PySide6.QtSvg import QSvgGenerator
+
+from gdsim.errors import InputError, Progress
+from gdsim.files import replacing
+from gdsim.gui.chores import Chore, in_thread
+from gdsim.gui.export.figure import Figure
+from gdsim.gui.theme import Theme, rgb
+from gdsim.settings import Array
+
+PICTURES, FILMS = (".png", ".svg", ".pdf"), (".gif", ".mp4")
+# Frames a second. GIF counts in hundredths of a second, so it cannot do 30.
+RATES = {".gif": 20, ".mp4": 30}
+DEFAULT_SECONDS = 5.0
+MAX_FILM_SIDE = 4096
+# Pillow holds a whole GIF in memory, at a byte a pixel.
+MAX_GIF_PIXELS = 1_500_000_000
+
+
+def write(
+    figure: Figure, out: Path, step: int, progress: Progress, seconds: float = DEFAULT_SECONDS
+) -> Chore[None]:
+    """The figure at `step`, or a film of it from the start to there. Closes the figure."""
+    suffix = out.suffix.lower()
+    try:
+        if suffix not in PICTURES + FILMS:
+            raise InputError(f"{out.name}: the name should end in {', '.join(PICTURES + FILMS)}")
+        if figure.view == "window" and suffix in (".svg", ".pdf"):
+            raise InputError("view: the whole window is not a vector figure; use .png, or the view 'all'")
+        with replacing(out) as draft:
+            if suffix in FILMS:
+                yield from _film(figure, draft, step, progress, round(seconds * RATES[suffix]))
+            else:
+                yield from figure.go_to(step)
+                draft.write_bytes((yield from _picture(figure, suffix)))
+    finally:
+        figure.close()
+
+
+def _picture(figure: Figure, suffix: str) -> Chore[bytes]:
+    """Made in memory, since Qt would not report a disk that fills up."""
+    buffer = QBuffer()
+    buffer.open(QBuffer.OpenModeFlag.WriteOnly)
+    if suffix == ".png":
+        image = figure.image()
+        yield from in_thread(lambda: image.save(buffer, "PNG"), patience=0.02)  # type: ignore[call-overload]
+        return bytes(buffer.data().data())
+    page = QSizeF(figure.size) / figure.ratio
+    device: QPaintDevice
+    if suffix == ".svg":
+        device = svg = QSvgGenerator(QSvgGenerator.SvgVersion.Svg11)
+        svg.setOutputDevice(buffer)
+        svg.setSize(figure.size)
+        svg.setViewBox(QRectF(0, 0, page.width(), page.height()))
+        svg.setTitle(figure.player.experiment.title)
+        svg.setDescription("Drawn by gdsim")
+    else:
+        device = pdf = QPdfWriter(buffer)
+        pdf.setCreator("gdsim")
+        pdf.setPageSize(
+            QPageSize(page * 0.75, QPageSize.Unit.Point, "", QPageSize.SizeMatchPolicy.ExactMatch)
+        )
+        pdf.setPageMargins(QMarginsF())
+    device.setResolution(96)
+    with QPainter(device) as painter:
+        figure.draw(painter)
+    return bytes(buffer.data().data())
+
+
+def _film(figure: Figure, draft: Path, last: int, progress: Progress, frames: int) -> Chore[None]:
+    width, height = figure.size.width(), figure.size.height()
+    if max(width, height) > MAX_FILM_SIDE or (
+        draft.suffix.lower() == ".gif" and width * height * frames > MAX_GIF_PIXELS
+    ):
+        raise InputError(
+            f"size: too large for a film; keep each side within {MAX_FILM_SIDE:,}, and a GIF short"
+        )
+    # The end first: it fixes the axes and, for a GIF, has all the colours.
+    yield from figure.go_to(last)
+    writer: Callable[..., AbstractContextManager[Any]] = _gif if draft.suffix.lower() == ".gif" else _mp4
+    with writer(draft, _array(figure.image()), figure.player.theme) as (add, finish):
+        for index, position in enumerate(np.linspace(0, last, max(frames, 2))):
+            progress(index / (frames + 1))
+            step = math.ceil(position)
+            yield from figure.go_to(step, 1 - (step - position))
+            add(_array(figure.image()))
+            yield
+        yield from in_thread(finish, patience=0.02)
+
+
+def _array(image: QImage) -> Array:
+    """A copy, as rows of (blue, green, red, 255)."""
+    return np.frombuffer(image.constBits(), np.uint8).reshape(image.height(), image.width(), 4).copy()
+
+
+@contextmanager
+def _gif(
+    draft: Path, last: Array, theme: Theme
+) -> Iterator[tuple[Callable[[Array], None], Callable[[], None]]]:
+    """One palette for all frames and no dithering, which is many times faster and does not flicker."""
+    from PIL import Image
+
+    def picture(pixels: Array) -> Image.Image:
+        return Image.frombuffer("RGB", pixels.shape[1::-1], pixels.data, "raw", "BGRX", 0, 1)
+
+    exact = [int(value) for colour in (theme.paper, theme.ink, *theme.racers) for value in rgb(colour)]
+    found = picture(last).quantize(256 - len(exact) // 3, Image.Quantize.FASTOCTREE).getpalette() or []
+    palette = Image.new("P", (1, 1))
+    palette.putpalette([*exact, *found][:768])
+    frames: list[Image.Image] = []
+    content = io.BytesIO()
+
+    def finish() -> None:
+        durations = [1000 // RATES[".gif"]] * (len(frames) - 1) + [1500]
+        frames[0].save(
+            content,
+            "GIF",
+            save_all=True,
+            append_images=frames[1:],
+            duration=durations,
+            loop=0,
+            optimize=False,
+        )
+
+    yield (
+        lambda pixels: frames.append(picture(pixels).quantize(palette=palette, dither=Image.Dither.NONE)),
+        finish,
+    )
+    draft.write_bytes(content.getvalue())
+
+
+@contextmanager
+def _mp4(
+    draft: Path, last: Array, theme: Theme
+) -> Iterator[tuple[Callable[[Array], None], Callable[[], None]]]:
+    try:
+        import av
+    except ImportError:
+        raise InputError(
+            'MP4 needs the video extra: in the gdsim folder, run pip install ".[video]"'
+        ) from None
+    with av.open(str(draft), "w", "mp4", options={"movflags": "faststart"}) as container:
+        stream = container.add_stream("libx264", RATES[".mp4"], options={"preset": "veryfast", "crf": "18"})
+        # The colour format that every player knows needs even sides.
+        stream.height, stream.width = (side - side % 2 for side in last.shape[:2])
+        stream.pix_fmt, stream.thread_type = "yuv420p", "FRAME"
+
+        def add(pixels: Array) -> None:
+            even = np.ascontiguousarray(pixels[: stream.height, : stream.width])
+            container.mux(stream.encode(av.VideoFrame.from_numpy_buffer(even, "bgra")))
+
+        yield add, lambda: None
+        container.mux(stream.encode())

@@ -1,0 +1,196 @@
+"""The menus, their shortcuts, and the sheet that lists those."""
+
+from collections.abc import Callable
+from functools import partial
+from importlib.metadata import version
+from typing import TYPE_CHECKING
+
+from PySide6.QtGui import QAction, QKeySequence
+from PySide6.QtWidgets import QDialog, QMenu, QMessageBox, QTextBrowser, QToolButton
+
+from gdsim.experiment import examples
+from gdsim.files import read_toml
+from gdsim.gui.widgets import column, described, plain
+from gdsim.lessons import lesson_titles, lessons
+from gdsim.view import OVERLAYS
+
+if TYPE_CHECKING:
+    from gdsim.gui.window import Window
+
+_SCALING = {"equal_axes": "Equal scales on both axes", "log_height": "Log height in 3-D"}
+_MOUSE = {
+    "Click or drag": "Set the start (in 3-D, dragging turns)",
+    "Click a dot or the loss plot": "Go to that step",
+    "Scroll": "Zoom",
+    "Right-drag or Shift+drag": "Pan",
+    "1 to 9": "In a lesson, choose that answer; otherwise select that optimizer",
+}
+
+
+class Menus:
+    def __init__(self, window: "Window") -> None:
+        self._window, self._player = window, window.player
+        self.actions: dict[str, QAction] = {}
+        self._ticks: list[tuple[QAction, Callable[[], bool]]] = []
+        bar = window.menuBar()
+        self._file(bar.addMenu("&File"))
+        self._edit(bar.addMenu("&Edit"))
+        self._view(bar.addMenu("&View"))
+        self._play(bar.addMenu("&Play"))
+        self._filled_when_shown(bar.addMenu("E&xamples"), self._examples)
+        self._filled_when_shown(bar.addMenu("&Learn"), self._lessons)
+        self._help(bar.addMenu("&Help"))
+        for signal in (self._player.view_changed, self._player.experiment_changed, window.document.changed):
+            signal.connect(self.follow)
+        self.follow()
+
+    def follow(self) -> None:
+        for action, is_on in self._ticks:
+            action.setChecked(is_on())
+        self.actions["Undo"].setEnabled(bool(self._player.history.past))
+        self.actions["Redo"].setEnabled(bool(self._player.history.future))
+
+    def _add(
+        self,
+        menu: QMenu | None,
+        text: str,
+        do: Callable[[], object],
+        *keys: str,
+        tick: Callable[[], bool] | None = None,
+    ) -> QAction:
+        action = self.actions[text.rstrip("…")] = QAction(text, self._window, checkable=bool(tick))
+        action.setShortcuts([QKeySequence(key) for key in keys])
+        action.triggered.connect(lambda: (do(), self.follow()))
+        # On the window too, so that the shortcut works while the menu bar is hidden.
+        for owner in filter(None, (menu, self._window)):
+            owner.addAction(action)
+        if tick:
+            self._ticks.append((action, tick))
+        return action
+
+    def _file(self, menu: QMenu) -> None:
+        commands = self._window.commands
+        self._add(menu, "Open…", commands.open, "Ctrl+O")
+        self._filled_when_shown(menu.addMenu("Open recent"), self._recent)
+        self._add(menu, "Save", commands.save, "Ctrl+S")
+        self._add(menu, "Save as…", commands.save_as, "Ctrl+Shift+S")
+        menu.addSeparator()
+        self._add(menu, "Train on a table…", commands.open_table, "Ctrl+T")
+        self._add(menu, "Load optimizer…", commands.load_plugin)
+        self._add(menu, "Reload optimizers", self._window.document.load_plugins, "Ctrl+R")
+        menu.addSeparator()
+        self._add(menu, "Export picture…", commands.export_picture, "Ctrl+E")
+        self._add(menu, "Export film…", partial(commands.export_picture, film=True))
+        self._add(menu, "Export history…", commands.export_history)
+        for what in ("weights", "predictions"):
+            self._add(menu, f"Export {what}…", partial(commands.export_model, what))
+        menu.addSeparator()
+        self._add(menu, "Quit", self._window.close, "Ctrl+Q")
+
+    def _edit(self, menu: QMenu) -> None:
+        commands = self._window.commands
+        self._add(menu, "Undo", self._player.undo, "Ctrl+Z")
+        self._add(menu, "Redo", self._player.redo, "Ctrl+Shift+Z", "Ctrl+Y")
+        menu.addSeparator()
+        self._add(menu, "Copy picture", commands.copy_picture, "Ctrl+Shift+C")
+        self._add(menu, "Copy as Python", commands.copy_script)
+        self._add(menu, "Paste table", commands.paste_table, "Ctrl+V")
+
+    def _view(self, menu: QMenu) -> None:
+        window, player = self._window, self._player
+        overlays = menu.addMenu("Overlays")
+        overlays.setToolTipsVisible(True)
+        for name, (title, tip) in OVERLAYS.items():
+            is_on = partial(lambda name: name in player.view.overlays, name)
+            self._add(overlays, title, partial(self._toggle_overlay, name), tick=is_on).setToolTip(tip)
+        overlays.addSeparator()
+        for name, title in _SCALING.items():
+            is_on = partial(lambda name: getattr(player.view, name), name)
+            self._add(overlays, title, partial(self._toggle, name), tick=is_on)
+        window.stage.options.setMenu(overlays)
+        window.stage.options.setPopupMode(QToolButton.ToolButtonPopupMode.InstantPopup)
+        self._add(menu, "Fit", window.stage.reset_view, "F")
+        self._add(menu, "Next view", window.stage.next_view, "V")
+        menu.addSeparator()
+        for scheme in ("system", "light", "dark"):
+            is_on = partial(lambda scheme: window.scheme == scheme, scheme)
+            self._add(menu, f"{scheme.capitalize()} theme", partial(window.set_scheme, scheme), tick=is_on)
+        menu.addSeparator()
+        self._add(menu, "Present", lambda: window.present(not window.presenting), "F5", "F11")
+        self.leave = self._add(None, "Stop presenting", lambda: window.present(False), "Esc")
+        self.leave.setEnabled(False)
+
+    def _play(self, menu: QMenu) -> None:
+        player, window = self._player, self._window
+        self.transport = [
+            self._add(menu, "Play or pause", player.toggle, "Space"),
+            self._add(menu, "Step forward", partial(player.step, 1), "Right"),
+            self._add(menu, "Step back", partial(player.step, -1), "Left"),
+            self._add(menu, "Rewind", player.rewind, "Home"),
+            self._add(
+                menu, "Go to the end", lambda: (player.pause(), player.seek(player.simulation.steps)), "End"
+            ),
+        ]
+        self._add(menu, "Walk through the rule", lambda: player.walk(player.line is None), "W")
+        menu.addSeparator()
+        self._add(menu, "Clicker: forward", window.click_forward, "PgDown")
+        self._add(menu, "Clicker: back", window.click_back, "PgUp")
+
+    def _help(self, menu: QMenu) -> None:
+        self._add(menu, "Shortcuts", self._show_shortcuts, "F1", "?")
+        self._add(menu, "About gdsim", self._about)
+
+    def _about(self) -> None:
+        text = f"gdsim {version('gdsim')} shows how gradient-descent optimizers behave.\nMIT licence."
+        QMessageBox.about(self._window, "About gdsim", text)
+
+    def _toggle(self, name: str) -> None:
+        self._player.show(**{name: not getattr(self._player.view, name)})
+
+    def _toggle_overlay(self, name: str) -> None:
+        wanted = set(self._player.view.overlays) ^ {name}
+        self._player.show(overlays=[each for each in OVERLAYS if each in wanted])
+
+    def _filled_when_shown(self, menu: QMenu, entries: Callable[[], dict[str, str]]) -> None:
+        """Listing these means reading files, which can wait."""
+
+        def fill() -> None:
+            menu.clear()
+            for source, title in entries().items():
+                menu.addAction(title.replace("&", "&&"), partial(self._window.commands.open, source))
+            if menu.isEmpty():
+                menu.addAction("Nothing yet").setEnabled(False)
+
+        menu.aboutToShow.connect(fill)
+        # macOS leaves out a menu that is empty.
+        menu.addAction("…")
+
+    def _recent(self) -> dict[str, str]:
+        return {path: path for path in self._window.document.recent}
+
+    def _examples(self) -> dict[str, str]:
+        return {name: read_toml(path).get("title", name) for name, path in examples().items()}
+
+    def _lessons(self) -> dict[str, str]:
+        return {
+            str(lessons()[name]): f"{at}. {title}"
+            for at, (name, title) in enumerate(lesson_titles().items(), 1)
+        }
+
+    def _show_shortcuts(self) -> None:
+        native = QKeySequence.SequenceFormat.NativeText
+        keys = {
+            " or ".join(key.toString(native) for key in action.shortcuts()): name
+            for name, action in self.actions.items()
+            if action.shortcuts()
+        }
+        rows = "".join(
+            f"<tr><td><b>{plain(key)}</b></td><td>{what}</td></tr>" for key, what in (keys | _MOUSE).items()
+        )
+        sheet = described(QTextBrowser(), "Shortcuts")
+        sheet.setHtml(f'<table cellpadding="2" cellspacing="1">{rows}</table>')
+        dialog = QDialog(self._window, windowTitle="Shortcuts")
+        dialog.setLayout(column(sheet, margin=10))
+        dialog.finished.connect(dialog.deleteLater)
+        dialog.resize(620, 660)
+        dialog.open()

@@ -1,0 +1,172 @@
+"""The selected rule, line by line, with the numbers that it really computed at this step."""
+
+import html
+from typing import Any
+
+import numpy as np
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QMouseEvent
+from PySide6.QtWidgets import QApplication, QFrame, QSpinBox, QWidget
+
+from gdsim.gui.drawing import number
+from gdsim.gui.fields import exact
+from gdsim.gui.player import Player
+from gdsim.gui.typeset import Maths
+from gdsim.gui.widgets import (
+    STRETCH,
+    Readout,
+    boxed,
+    button,
+    column,
+    described,
+    label,
+    row,
+    scrolling,
+    set_lit,
+    tooltip,
+)
+from gdsim.optimizers import Line
+from gdsim.simulation import Frame
+
+_BEFORE = Line("before", "w_{t-1}", "Where it stands before the step.")
+_DIGITS = 6
+
+
+def values_of(frame: Frame, line: Line) -> Any:
+    """The line's numbers, or None before the first step."""
+    moment = frame.moment
+    if moment is None or line is _BEFORE:
+        return moment and moment.before.w
+    return (moment.after.w if line.term == "w" else moment.terms.get(line.term)) if moment.terms else None
+
+
+class Row(QFrame):
+    def __init__(self, player: Player, index: int) -> None:
+        super().__init__()
+        self.setObjectName("line")
+        self._player, self._index = player, index
+        self.maths, self.sentence = Maths(player, 15, 20), label(role="note", wrap=True)
+        self.values = label(role="value")
+        self.values.setFixedSize(108, 32)
+        self.values.setAlignment(Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
+        self.values.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
+        self.values.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
+        layout = row((column(self.maths, self.sentence, spacing=0), 1), self.values, spacing=2)
+        layout.setContentsMargins(5, 2, 5, 2)
+        self.setLayout(layout)
+
+    def mousePressEvent(self, event: QMouseEvent) -> None:
+        if self._index >= 0:
+            self._player.walk(True, self._index)
+
+
+class Inspector(QWidget):
+    def __init__(self, player: Player) -> None:
+        super().__init__()
+        self._player = player
+        self.title = Readout("heading")
+        tip = "Go through the step a line at a time with Right and Left; each lights up on the plot (W)."
+        self.walk = button("Walk through", tip, lambda: player.walk(player.line is None))
+        self.walk.setCheckable(True)
+        self.copy = button("Copy", "Copy these numbers, with all their digits.", self._copy)
+        self.settings = label(role="note", wrap=True)
+        self.weight = described(QSpinBox(minimum=1, prefix="weight "), "Weight", "Which weight to follow.")
+        self.weight.setKeyboardTracking(False)
+        self.weight.valueChanged.connect(lambda weight: player.show(coordinate=weight))
+        self.weight_name = Readout("note")
+        self._chooser = boxed(row(self.weight, (self.weight_name, 1)))
+        self.rows: list[Row] = []
+        self._list = column(spacing=0)
+        self._scroller = scrolling(boxed(column(self._list, STRETCH), "sheet"))
+        top = column(
+            row((self.title, 1), self.walk, self.copy, spacing=4), self.settings, self._chooser, spacing=3
+        )
+        top.setContentsMargins(5, 0, 0, 0)
+        self.setLayout(column(top, (self._scroller, 1), margin=6, spacing=2))
+        player.readout_changed.connect(self._follow)
+        player.view_changed.connect(self._follow)
+
+    def showEvent(self, event: Any) -> None:
+        self._follow()
+
+    def _follow(self) -> None:
+        if not self.isVisible():
+            return
+        player, frame = self._player, self._player.frame
+        selected, problem = frame.selected, frame.simulation.problem
+        lines = (_BEFORE, *player.lines) if selected else ()
+        self.walk.setChecked(player.line is not None)
+        for each in (self.walk, self.copy):
+            each.setEnabled(bool(selected))
+        self.title.setText(f"Step {selected.step:,}: {selected.entrant.label}" if selected else "Inspector")
+        self.settings.setText(self._settings() if selected else "Tick an optimizer to see its rule here.")
+        size = problem.start.size
+        self._chooser.setVisible(size > 2)
+        weight = min(max(player.view.coordinate, 1), size)
+        if size > 2:
+            self.weight.blockSignals(True)
+            self.weight.setMaximum(size)
+            self.weight.setValue(weight)
+            self.weight.blockSignals(False)
+            self.weight_name.setText(f"{problem.names[weight - 1]}, and the norm of all {size:,}")
+        while len(self.rows) < len(lines):
+            self.rows.append(Row(player, len(self.rows) - 1))
+            self._list.addWidget(self.rows[-1])
+        for index, each in enumerate(self.rows):
+            each.setVisible(index < len(lines))
+        for index, (each, line) in enumerate(zip(self.rows, lines, strict=False), -1):
+            each.maths.show_latex(line.latex)
+            each.sentence.setText(line.sentence)
+            # A walk-through keeps what is still to come for the student to work out.
+            values = None if player.line is not None and index > player.line else values_of(frame, line)
+            each.values.setText(_written(values, weight - 1, problem.names))
+            set_lit(each, index == player.line)
+            if index == player.line:
+                self._scroller.ensureWidgetVisible(each, 0, 8)
+
+    def _settings(self) -> str:
+        """The constants in the formulas, by the letters that they have there."""
+        selected = self._player.frame.selected
+        assert selected
+        optimizer = selected.entrant.run.optimizer.at_step(max(1, selected.step))
+        written = " ".join(line.latex for line in self._player.lines)
+        used = [
+            c
+            for c in optimizer.controls()
+            if c.applies_to(dict(optimizer)) and c.symbol and c.symbol in written
+        ]
+        self.settings.setToolTip(tooltip("; ".join(f"{_letter(c.symbol)}: {c.title.lower()}" for c in used)))
+        pairs = [
+            f"{_letter(each.symbol)}\u00a0=\u00a0{exact(getattr(optimizer, each.name))}" for each in used
+        ]
+        return "    ".join(pairs)
+
+    def _copy(self) -> None:
+        frame = self._player.frame
+        names = frame.simulation.problem.names
+        table = [("term", *names)]
+        for line in (_BEFORE, *self._player.lines):
+            if (values := values_of(frame, line)) is not None:
+                table.append((line.term, *map(repr, np.ravel(values).astype(float).tolist())))
+        QApplication.clipboard().setText("\n".join("\t".join(cells) for cells in table))
+
+
+def _written(values: Any, weight: int, names: Any) -> str:
+    if values is None:
+        return "·"
+    values = np.ravel(values).astype(float)
+    if values.size > 2:
+        with np.errstate(all="ignore"):
+            return f"{number(values[weight], _DIGITS)}\nnorm {number(float(np.linalg.norm(values)))}"
+    if values.size < len(names):
+        return number(values[0], _DIGITS)
+    marks = names if names[0] == "x" and len(names[-1]) == 1 else ("w₁", "w₂")
+    return "\n".join(f"{number(x, _DIGITS)}  {mark}" for x, mark in zip(values, marks, strict=False))
+
+
+def _letter(latex: str) -> str:
+    """A one-letter symbol such as \\beta_1 as plain text."""
+    name, _, subscript = latex.partition("_")
+    if name.startswith("\\"):
+        name = html.unescape(f"&{name[1:].removeprefix('var')};").strip("&;")
+    return name + subscript.strip("{}\\").translate(str.maketrans("0123456789+-", "₀₁₂₃₄₅₆₇₈₉₊₋"))

@@ -1,0 +1,208 @@
+"""A lesson, a page at a time: read, predict, watch, and then the explanation."""
+
+from collections.abc import Sequence
+
+from PySide6.QtCore import Qt, QUrl, Signal
+from PySide6.QtGui import QImage, QTextDocument
+from PySide6.QtWidgets import QTextBrowser, QWidget
+
+from gdsim.experiment import Experiment
+from gdsim.gui.chores import Chore
+from gdsim.gui.history import History
+from gdsim.gui.player import Player
+from gdsim.gui.theme import mixed
+from gdsim.gui.typeset import picture, typeset
+from gdsim.gui.widgets import Readout, button, column, described, label, plain, row, tool
+from gdsim.lessons import Lesson, Page, Span, paragraphs
+
+# A page's run takes about this many seconds to play.
+RUN_SECONDS = 5
+TYPE_SIZE = 14
+
+
+class LessonPanel(QWidget):
+    # A lesson began or ended.
+    toggled = Signal()
+
+    def __init__(self, player: Player) -> None:
+        super().__init__()
+        self._player = player
+        self.lesson: Lesson | None = None
+        self.number = 0
+        # The user's own work, to give back afterwards.
+        self.put_aside: tuple[Experiment, History, float] | None = None
+        self.chosen: int | None = None
+        self.started = self.finished = False
+        self._judged = ""
+        self._svgs: dict[tuple[str, bool], str] = {}
+        self.title, self.place = Readout("heading"), label(role="note")
+        self.leave_button = tool(
+            "✕", "Leave the lesson", "Leave the lesson and return to your own work.", self.leave
+        )
+        self.text = described(QTextBrowser(openLinks=False), "Lesson")
+        self.text.setToolTip("")
+        self.text.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+        self.text.anchorClicked.connect(lambda link: self.choose(int(link.path())))
+        self.back = button("Back", "The page before (Page Up)", self.go_back)
+        self.run = button("Run", "Play this page's race from the start.", self.play)
+        self.next = button("Next", "The next page (Page Down)", self.go_on, "primary")
+        self.place.setAlignment(Qt.AlignmentFlag.AlignCenter)
+        bottom = row(self.back, (self.place, 1), self.run, self.next)
+        self.setLayout(column(row((self.title, 1), self.leave_button), (self.text, 1), bottom, margin=8))
+        self._theme = player.theme
+        player.readout_changed.connect(self._follow)
+
+    @property
+    def page(self) -> Page:
+        assert self.lesson
+        return self.lesson.pages[self.number]
+
+    def begin(self, lesson: Lesson) -> None:
+        player = self._player
+        self.put_aside = self.put_aside or (player.snapshot(), player.history, player.speed)
+        self.lesson = lesson
+        self.turn_to(0)
+        self.toggled.emit()
+
+    def leave(self) -> None:
+        if self.put_aside:
+            self.lesson = None
+            experiment, history, self._player.speed = self.put_aside
+            self._player.open(experiment, self.abandon, history)
+            self.toggled.emit()
+
+    def abandon(self) -> None:
+        """End the lesson without giving anything back."""
+        self.lesson = self.put_aside = None
+        self.toggled.emit()
+
+    def turn_to(self, number: int) -> None:
+        self.number, self.chosen, self.started, self.finished, self._judged = number, None, False, False, ""
+        self._player.open(self.page.experiment, self._follow)
+        self._write()
+        self._player.chores.start(self, self._typeset(self.page), lambda _: self._write())
+
+    def choose(self, choice: int) -> None:
+        if self.lesson and not self.started and choice < len(self.page.choices):
+            self.chosen = choice
+            self.play()
+
+    def play(self) -> None:
+        player = self._player
+        self.started = True
+        player.speed = max(2, round(player.simulation.steps / RUN_SECONDS))
+        if self.page.challenge:
+            player.seek(0)
+        if player.cursor < player.simulation.steps or self.finished:
+            player.play()
+        self._follow()
+        self._write()
+
+    def advance(self) -> None:
+        """What a clicker's one button does: run, skip to the end, and then turn the page."""
+        if self.finished or not (self.page.question or self.page.explanation or self.page.challenge):
+            self.go_on()
+        elif self.started:
+            self._player.pause()
+            self._player.seek(self._player.simulation.steps)
+        else:
+            self.play()
+
+    def go_on(self) -> None:
+        if self.lesson:
+            self.turn_to(self.number + 1) if self.number + 1 < len(self.lesson.pages) else self.leave()
+
+    def go_back(self) -> None:
+        self.turn_to(max(0, self.number - 1))
+
+    def _follow(self) -> None:
+        player, frame = self._player, self._player.frame
+        if not self.lesson or "build" in player.chores or frame.simulation is not player.simulation:
+            return
+        before = self.started, self.finished, self._judged, self._theme
+        at_end = frame.step == frame.simulation.steps and frame.exact
+        self.started |= player.playing or frame.step > self.page.experiment.view.step
+        self.finished |= at_end and (self.started or not self.page.question)
+        self._judged, self._theme = "", player.theme
+        if self.page.challenge and at_end:
+            judgement = self.page.challenge.judge(frame)
+            self._judged = _verdict(judgement.passed, "Done!", "Not yet.", player) + plain(judgement.message)
+        if before != (self.started, self.finished, self._judged, self._theme):
+            self._write()
+
+    def _typeset(self, page: Page) -> Chore[None]:
+        for text in (page.text, page.question, *page.choices, page.explanation):
+            for span in (span for paragraph in paragraphs(text) for span in paragraph):
+                if span.kind in ("math", "display"):
+                    self._svgs[span.text, span.kind == "math"] = yield from typeset(
+                        span.text, span.kind == "math"
+                    )
+
+    def _write(self) -> None:
+        if not self.lesson:
+            return
+        page, theme, last = self.page, self._player.theme, self.number + 1 == len(self.lesson.pages)
+        self.title.setText(self.lesson.title)
+        self.place.setText(f"{self.number + 1} of {len(self.lesson.pages)}")
+        self.back.setEnabled(self.number > 0)
+        self.next.setText("Finish" if last else "Next")
+        self.run.setEnabled(self.started or not page.question)
+        self.text.document().clear()
+        self.text.document().setDefaultFont(theme.font(TYPE_SIZE))
+        parts = [f"<h3>{plain(page.title)}</h3>", self._html(page.text)]
+        if page.challenge:
+            parts += [f"<p><b>Goal:</b> {plain(page.challenge.goal)}</p>", f"<p>{self._judged}</p>"]
+        if page.question:
+            parts += [self._html(page.question, "font-weight:600"), self._choices()]
+        if self.finished and (not page.challenge or "Done!" in self._judged):
+            if self.chosen is not None:
+                parts.append(
+                    f"<p>{_verdict(self.chosen == page.answer, 'Right.', 'Not so.', self._player)}</p>"
+                )
+            parts.append(self._html(page.explanation))
+        size = round(TYPE_SIZE * theme.scale)
+        self.text.setHtml(f'<body style="font-size:{size}px">{"".join(parts)}</body>')
+        if self.finished and (page.question or page.challenge):
+            self.text.verticalScrollBar().setValue(self.text.verticalScrollBar().maximum())
+
+    def _choices(self) -> str:
+        theme, rows = self._player.theme, []
+        for index, choice in enumerate(self.page.choices):
+            right = self.finished and index == self.page.answer
+            ground = mixed(
+                theme.paper,
+                theme.good if right else theme.accent,
+                0.22 if right or index == self.chosen else 0.06,
+            )
+            text = f"<b>{'✓' if right else index + 1}</b>&nbsp; {self._inline(paragraphs(choice)[0])}"
+            link = f'<a href="choice:{index}" style="text-decoration:none; color:{theme.ink}">{text}</a>'
+            rows.append(f'<tr><td bgcolor="{ground.name()}">{text if self.started else link}</td></tr>')
+        return f'<table width="100%" cellpadding="5" cellspacing="3">{"".join(rows)}</table>'
+
+    def _html(self, text: str, style: str = "") -> str:
+        return "".join(f'<p style="{style}">{self._inline(spans)}</p>' for spans in paragraphs(text))
+
+    def _inline(self, spans: Sequence[Span]) -> str:
+        looks = {"text": "{}", "bold": "<b>{}</b>", "italic": "<i>{}</i>", "math": "{}"}
+        looks["display"] = '</p><p align="center">{}</p><p>'
+        parts = (
+            self._image(span) if span.kind in ("math", "display") else plain(span.text) for span in spans
+        )
+        return "".join(looks[span.kind].format(part) for span, part in zip(spans, parts, strict=True))
+
+    def _image(self, span: Span) -> str:
+        theme, svg = self._player.theme, self._svgs.get((span.text, span.kind == "math"))
+        if not svg:
+            return "…" if svg is None else plain(span.text)
+        image: QImage = picture(
+            svg, theme.ink, 1.12 * TYPE_SIZE * theme.scale, self.devicePixelRatioF(), centred=True
+        )
+        name, size = QUrl(f"maths:{image.cacheKey()}"), image.deviceIndependentSize()
+        self.text.document().addResource(QTextDocument.ResourceType.ImageResource, name, image)
+        width = min(size.width(), self.width() - 40)
+        return f'<img src="{name.toString()}" width="{width:.0f}" style="vertical-align:middle">'
+
+
+def _verdict(good: bool, praise: str, regret: str, player: Player) -> str:
+    colour, word = (player.theme.good, praise) if good else (player.theme.danger, regret)
+    return f'<b style="color:{colour}">{word}</b> '

@@ -1,0 +1,221 @@
+"""A card for each optimizer: its checkbox, its learning rate, and folded away all its settings."""
+
+import math
+from typing import Any
+
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QMouseEvent
+from PySide6.QtWidgets import QCheckBox, QFrame, QLabel, QWidget
+
+from gdsim.gui import edits
+from gdsim.gui.drawing import marker_icon, number
+from gdsim.gui.fields import Entry, Field, Form, exact, share_of
+from gdsim.gui.panels.add_optimizer import AddOptimizer
+from gdsim.gui.player import Player
+from gdsim.gui.widgets import (
+    STRETCH,
+    Readout,
+    boxed,
+    button,
+    column,
+    control,
+    described,
+    label,
+    row,
+    say,
+    set_lit,
+    tool,
+    tooltip,
+)
+from gdsim.optimizers import Optimizer
+from gdsim.problems.surface import Surface
+from gdsim.settings import Control
+from gdsim.simulation.curvature import Curvature
+
+_NAME = Control(
+    "label", "Name", "What this run is called; empty for the rule's own name.", str, "", advanced=True
+)
+
+
+class Card(QFrame):
+    def __init__(self, player: Player, place: int, panel: "OptimizerPanel") -> None:
+        super().__init__()
+        self.setObjectName("card")
+        self._player, self.place = player, place
+        self.kind = type(self.optimizer)
+        self.enabled = control(QCheckBox(), "Race")
+        self.enabled.clicked.connect(lambda on: self._set("enabled", on, None))
+        self.marker, self.name = QLabel(), Readout()
+        self.rate = Entry("Learning rate", "The learning rate.", self._type_rate, 62)
+        self.fold = tool("▸", "Settings", "Show or hide all its settings.", lambda: panel.unfold(self))
+        self.fold.setFixedWidth(22)
+        self.form: Form | None = None
+        self.body: QWidget | None = None
+        self._note = label(role="note", wrap=True)
+        self._shown: object = None
+        self._layout = column(row(self.enabled, self.marker, (self.name, 1), self.rate, self.fold, spacing=4))
+        self._layout.setContentsMargins(5, 1, 2, 1)
+        self.setLayout(self._layout)
+
+    @property
+    def optimizer(self) -> Optimizer:
+        return self._player.experiment.optimizers[self.place]
+
+    @property
+    def is_open(self) -> bool:
+        return bool(self.body and not self.body.isHidden())
+
+    def follow(self, name: str, style: int) -> None:
+        optimizer, theme = self.optimizer, self._player.theme
+        set_lit(self, self.place == self._player.selected)
+        if self._shown == (optimizer, name, style, theme):
+            return
+        self._shown = optimizer, name, style, theme
+        self.enabled.setChecked(optimizer.enabled)
+        described(self.enabled, f"Race {name}", f"Put {name} in the race.")
+        described(self.rate, f"{name} learning rate")
+        self.fold.setAccessibleName(f"{name} settings")
+        self.marker.setPixmap(marker_icon(theme, style).pixmap(16, 16))
+        self.name.setText(name)
+        self.name.setToolTip(tooltip(f"{name}. {optimizer.idea}"))
+        self.rate.show_text(exact(optimizer.lr))
+        if self.form:
+            self.form.show_values(dict(optimizer))
+
+    def set_open(self, wanted: bool) -> None:
+        if wanted and not self.body:
+            self._make_body()
+        if self.body:
+            self.body.setVisible(wanted)
+        self.fold.setText("▾" if wanted else "▸")
+        self.annotate()
+
+    def annotate(self) -> None:
+        """Say where a branch begins, and mark where plain descent turns unstable."""
+        if not self.is_open or not self.form:
+            return
+        optimizer, frame, notes = self.optimizer, self._player.frame, []
+        if optimizer.earlier:
+            notes.append(f"A branch: these settings apply after step {optimizer.earlier[-1].until:,}.")
+        problem, rate, mark = frame.simulation.problem, self.form.fields["lr"], None
+        if optimizer.plain_descent and isinstance(problem, Surface):
+            here = [
+                s.w
+                for s in frame.standings
+                if s.entrant.place == self.place and s.verdict.status != "diverged"
+            ]
+            limit = Curvature.at(problem, here[0] if here else problem.start).stability_limit
+            stable = f"Stable here below 2/λmax = {number(limit, 3)}."
+            notes.append(stable if math.isfinite(limit) else "No upward curvature here.")
+            if 0 <= (share := share_of(rate.setting, limit)) <= 1:
+                mark = share, self._player.theme.danger
+        if rate.slider:
+            rate.slider.set_mark(mark)
+        say(self._note, " ".join(notes))
+
+    def mousePressEvent(self, event: QMouseEvent) -> None:
+        self._player.show(selected=self.place + 1)
+
+    def _make_body(self) -> None:
+        player = self._player
+        self.form = Form(
+            player, [*self.kind.controls(), _NAME], lambda name, value: self._set(name, value, name)
+        )
+        self.form.show_values(dict(self.optimizer))
+        idea = label(self.kind.idea, "note", wrap=True)
+        idea.setToolTip(tooltip(self.kind.paper))
+        branch_tip = "Go on from the step on show with other settings, keeping its memory and the old trail."
+        actions = row(
+            button(
+                "Duplicate", "Race a copy with other settings.", lambda: edits.duplicate(player, self.place)
+            ),
+            button("Branch", branch_tip, lambda: edits.branch(player, self.place)),
+            STRETCH,
+            button(
+                "Remove",
+                "Take it off the list.",
+                lambda: player.edit(edits.without(player.experiment, self.place)),
+            ),
+            spacing=4,
+        )
+        self.body = boxed(column(idea, self.form, self._note, actions, margin=3, spacing=3))
+        self._layout.addWidget(self.body)
+
+    def _set(self, name: str, value: Any, gesture: str | None) -> None:
+        changed = self._player.experiment.with_optimizer(self.place, self.optimizer.replace(**{name: value}))
+        self._player.edit(changed, gesture and (self.place, gesture))
+
+    def _type_rate(self, text: str) -> None:
+        was_open = self.is_open
+        self.set_open(True)
+        assert self.form
+        field: Field = self.form.fields["lr"]
+        field.typed(text)
+        # Stay open only to explain a mistake.
+        self.set_open(was_open or not field.mistake.isHidden())
+
+
+class OptimizerPanel(QWidget):
+    def __init__(self, player: Player) -> None:
+        super().__init__()
+        self._player = player
+        self.cards: list[Card] = []
+        self._list = column(spacing=1)
+        self._selected = player.selected
+        self.add = button("+ Add optimizer", "Choose among all the rules.", self._offer)
+        self.menu: AddOptimizer | None = None
+        heading = row(label("Optimizers", "heading"), STRETCH, label("learning rate", "note"))
+        heading.setContentsMargins(0, 0, 20, 0)
+        self.setLayout(column(heading, self._list, self.add, spacing=4))
+        player.experiment_changed.connect(self._follow)
+        player.view_changed.connect(self._follow)
+        player.readout_changed.connect(self._annotate)
+        self._follow()
+        if self._selected is not None:
+            self.unfold(self.cards[self._selected])
+
+    def unfold(self, card: Card) -> None:
+        """Open one card, or close it. One at a time keeps the whole list in sight."""
+        wanted = not card.is_open
+        for each in self.cards:
+            each.set_open(wanted and each is card)
+        if wanted and card.optimizer.enabled and card.place != self._player.selected:
+            self._selected = card.place
+            self._player.show(selected=card.place + 1)
+
+    def _follow(self) -> None:
+        experiment = self._player.experiment
+        kept = 0
+        for card, optimizer in zip(self.cards, experiment.optimizers, strict=False):
+            if card.kind is not type(optimizer):
+                break
+            kept += 1
+        any_open = any(card.is_open for card in self.cards)
+        for card in self.cards[kept:]:
+            card.blockSignals(True)
+            card.rate.setModified(False)
+            card.hide()
+            card.deleteLater()
+        self.cards[kept:] = [
+            Card(self._player, place, self) for place in range(kept, len(experiment.optimizers))
+        ]
+        for card in self.cards[kept:]:
+            self._list.addWidget(card)
+        for card, name, style in zip(self.cards, experiment.labels, experiment.styles, strict=True):
+            card.follow(name, style)
+        if self._selected != (selected := self._player.selected) or any_open != any(
+            c.is_open for c in self.cards
+        ):
+            self._selected = selected
+            for card in self.cards:
+                card.set_open(any_open and card.place == selected)
+
+    def _annotate(self) -> None:
+        if self._player.frame.simulation is self._player.simulation:
+            for card in self.cards[: len(self._player.experiment.optimizers)]:
+                card.annotate()
+
+    def _offer(self) -> None:
+        self.menu = AddOptimizer(self, lambda kind: edits.add_kind(self._player, kind))
+        self.menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        self.menu.pop_up_beside(self.add)

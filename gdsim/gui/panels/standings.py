@@ -1,0 +1,99 @@
+"""Each run's loss and verdict, best first."""
+
+import math
+
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QColor
+from PySide6.QtWidgets import QHeaderView, QTreeWidget, QTreeWidgetItem, QWidget
+
+from gdsim.gui.drawing import marker_icon, number
+from gdsim.gui.player import Player
+from gdsim.gui.widgets import column, control, label, tooltip
+from gdsim.problems.training import Training
+from gdsim.simulation import Standing
+
+NAME, LOSS, SCORE, VERDICT = range(4)
+_RIGHT = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
+
+
+def _rank(standing: Standing) -> tuple[bool, float]:
+    return standing.verdict.status == "diverged", math.inf if math.isnan(standing.loss) else standing.loss
+
+
+class Standings(QWidget):
+    def __init__(self, player: Player) -> None:
+        super().__init__()
+        self._player = player
+        self.table = control(QTreeWidget(), "Standings", "Click a run to see inside it.")
+        self.table.setObjectName("value")
+        self.table.setRootIsDecorated(False)
+        self.table.setUniformRowHeights(True)
+        self.table.setColumnCount(4)
+        self.table.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self.table.header().setStretchLastSection(False)
+        self.table.header().setSectionResizeMode(NAME, QHeaderView.ResizeMode.Stretch)
+        for index, width in ((LOSS, 82), (SCORE, 58), (VERDICT, 84)):
+            self.table.setColumnWidth(index, width)
+            self.table.headerItem().setTextAlignment(index, _RIGHT)
+        self.table.currentItemChanged.connect(self._select)
+        self.reason = label(role="note", wrap=True)
+        self.reason.setAlignment(Qt.AlignmentFlag.AlignTop)
+        self.reason.setFixedHeight(42)
+        self.setLayout(column(self.table, self.reason, margin=6, spacing=2))
+        self._rows: list[tuple[QTreeWidgetItem, object]] = []
+        player.readout_changed.connect(self._follow)
+        self._follow()
+
+    def _follow(self) -> None:
+        frame, table = self._player.frame, self.table
+        problem = frame.simulation.problem
+        training = problem if isinstance(problem, Training) else None
+        tested = bool(training and len(training.data.test_targets))
+        score = "R²" if training and not training.data.classes else "test" if tested else "right"
+        table.setHeaderLabels(["Standings", "loss" if frame.exact else "≈ loss", score, "verdict"])
+        table.setColumnHidden(SCORE, not training)
+        table.blockSignals(True)
+        while len(self._rows) > len(frame.standings):
+            table.takeTopLevelItem(len(self._rows) - 1)
+            self._rows.pop()
+        while len(self._rows) < len(frame.standings):
+            self._rows.append((QTreeWidgetItem(table), None))
+            for index in (LOSS, SCORE, VERDICT):
+                self._rows[-1][0].setTextAlignment(index, _RIGHT)
+        for index, standing in enumerate(sorted(frame.standings, key=_rank)):
+            self._fill(index, standing, tested, score == "R²")
+        table.blockSignals(False)
+        selected = frame.selected
+        self.reason.setText(f"{selected.entrant.label}: {selected.verdict.reason}" if selected else "")
+
+    def _fill(self, index: int, standing: Standing, tested: bool, regression: bool) -> None:
+        (item, shown), theme, entrant = self._rows[index], self._player.theme, standing.entrant
+        if shown != (look := (entrant[:3], theme)):
+            self._rows[index] = item, look
+            item.setText(NAME, entrant.label)
+            item.setIcon(NAME, marker_icon(theme, entrant.style))
+            item.setData(NAME, Qt.ItemDataRole.UserRole, entrant.place)
+        item.setText(
+            LOSS, number(standing.loss, 6 if 1e-2 <= abs(standing.loss) < 1e6 and not standing.metrics else 4)
+        )
+        if standing.metrics:
+            score = standing.metrics.test_accuracy if tested else standing.metrics.accuracy
+            item.setText(
+                SCORE, "" if math.isnan(score) else number(score, 3) if regression else f"{score:.1%}"
+            )
+        status = standing.verdict.status
+        waiting = standing.step == 0 and status == "descending"
+        item.setText(VERDICT, "failed" if standing.verdict.is_error else "ready" if waiting else status)
+        colours = {"converged": theme.good, "diverged": theme.danger, "descending": theme.muted}
+        item.setForeground(VERDICT, QColor(colours.get(status, theme.warning)))
+        item.setToolTip(VERDICT, tooltip(standing.verdict.reason))
+        item.setToolTip(LOSS, repr(standing.loss))
+        if standing is self._player.frame.selected:
+            self.table.selectionModel().blockSignals(True)
+            self.table.setCurrentItem(item)
+            self.table.selectionModel().blockSignals(False)
+            self.table.viewport().update()
+
+    def _select(self, item: QTreeWidgetItem | None) -> None:
+        if item:
+            self._player.show(selected=item.data(NAME, Qt.ItemDataRole.UserRole) + 1)

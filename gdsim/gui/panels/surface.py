@@ -1,0 +1,119 @@
+"""Choosing or typing a surface, and its start, sliders and noise."""
+
+from itertools import groupby
+from typing import Any
+
+from PySide6.QtGui import QInputMethodEvent, QTextCharFormat
+from PySide6.QtWidgets import QApplication, QWidget
+
+from gdsim.errors import InputError
+from gdsim.gui import edits
+from gdsim.gui.fields import Entry, Form, exact, read_number
+from gdsim.gui.player import Player
+from gdsim.gui.typeset import Maths
+from gdsim.gui.widgets import Choice, column, described, empty, label, row, say
+from gdsim.problems.formula import FormulaError
+from gdsim.problems.surface import SurfaceSettings, catalogue
+
+
+class SurfacePanel(QWidget):
+    def __init__(self, player: Player) -> None:
+        super().__init__()
+        self._player = player
+        self.choice = Choice(
+            "Surface", "A built-in surface, with a start and rates that show it.", self._choose
+        )
+        self.maths = described(Maths(player, 15, 26), "Typeset formula")
+        self.teaches = label(role="note", wrap=True)
+        tip = "Type any f(x, y), such as (1 - x)^2 + 100 (y - x^2)^2. Other letters become sliders."
+        self.formula = Entry("Formula", tip, self._type_formula)
+        self.formula.textEdited.connect(self._type_formula)
+        self.formula.editingFinished.connect(lambda: player.history.end_gesture())
+        self.start = [
+            Entry(f"Start {name}", f"The {name} of the start. You can also click the plot.", self._type_start)
+            for name in "xy"
+        ]
+        self.mistake = label(role="mistake", wrap=True)
+        self._sliders: Form | None = None
+        self._slider_slot = column()
+        captions = label("f =", "value"), label("Start", "value")
+        for caption, width in zip(captions, (20, 88), strict=True):
+            caption.setFixedWidth(width)
+        formula, start = row(captions[0], self.formula), row(captions[1], *self.start)
+        self.setLayout(
+            column(
+                self.choice,
+                self.teaches,
+                self.maths,
+                formula,
+                self.mistake,
+                self._slider_slot,
+                start,
+                spacing=4,
+            )
+        )
+
+    @property
+    def _settings(self) -> SurfaceSettings:
+        settings = self._player.experiment.problem
+        return settings if isinstance(settings, SurfaceSettings) else SurfaceSettings()
+
+    def follow(self) -> None:
+        settings = self._settings
+        entries: list[tuple[str, Any]] = [] if settings.name else [("Your formula", "")]
+        for group, members in groupby(catalogue().items(), lambda item: item[1].group):
+            entries += [(group.upper(), None), *((entry.title, name) for name, entry in members)]
+        self.choice.offer(entries, settings.name)
+        say(self.teaches, settings.entry.teaches if settings.entry else "")
+        say(self.mistake, "")
+        self.formula.show_text(settings.text)
+        self.maths.show_latex(self._player.simulation.problem.formula.latex)  # type: ignore[union-attr]
+        self.start[1].setVisible(len(settings.start) == 2)
+        for entry, value in zip(self.start, settings.start, strict=False):
+            entry.show_text(exact(value))
+        controls = settings.parameter_controls()
+        names = [(each.name, each.title) for each in controls]
+        if not self._sliders or names != [(each.name, each.title) for each in self._sliders.settings]:
+            empty(self._slider_slot)
+            self._sliders = Form(self._player, controls, self._set_parameter)
+            self._slider_slot.addWidget(self._sliders)
+        self._sliders.show_values(settings.parameters)
+
+    def _choose(self, name: str) -> None:
+        if name:
+            edits.switch_problem(self._player, SurfaceSettings(name=name))
+
+    def _set_parameter(self, name: str, value: float) -> None:
+        parameters = self._settings.parameters | {name: value}
+        self._player.edit(self._player.experiment.with_problem(parameters=parameters), name)
+
+    def _type_start(self, _: str) -> None:
+        try:
+            start = [read_number(entry.text()) for entry in self.start[: len(self._settings.start)]]
+            # A start outside the plot would leave nothing to see.
+            box = self._settings.box
+            within = all(low <= x <= high for low, high, x in zip(box[::2], box[1::2], start, strict=True))
+            self._player.edit(self._player.experiment.with_problem(start=start, box=box if within else ()))
+        except InputError as error:
+            say(self.mistake, str(error))
+
+    def _type_formula(self, text: str) -> None:
+        position = None
+        try:
+            problem = self._settings.with_formula(text)
+            self._player.edit(self._player.experiment.replace(problem=problem), "formula")
+        except InputError as error:
+            say(self.mistake, str(error))
+            position = error.position if isinstance(error, FormulaError) else None
+        self._mark(None if position is None else min(position, len(text) - 1))
+
+    def _mark(self, position: int | None) -> None:
+        """Colour one character. A line edit takes formats only by way of an input-method event."""
+        marks = []
+        if position is not None and position >= 0:
+            look = QTextCharFormat()
+            look.setBackground(self.mistake.palette().windowText())
+            look.setForeground(self.palette().base())
+            kind = QInputMethodEvent.AttributeType.TextFormat
+            marks = [QInputMethodEvent.Attribute(kind, position - self.formula.cursorPosition(), 1, look)]
+        QApplication.sendEvent(self.formula, QInputMethodEvent("", marks))

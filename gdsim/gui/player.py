@@ -1,0 +1,381 @@
+"""The one clock: it owns the experiment, its simulation, the cursor and the timer."""
+
+import math
+import time
+from collections.abc import Callable, Hashable
+from typing import Any, TypeVar
+
+from PySide6.QtCore import QObject, Qt, QTimer, Signal
+
+from gdsim.errors import InputError
+from gdsim.experiment import Experiment
+from gdsim.gui.chores import Chore, Chores, off_thread, with_progress
+from gdsim.gui.history import History
+from gdsim.gui.theme import LIGHT, Theme
+from gdsim.optimizers import Line, explain
+from gdsim.problems.surface import Surface, SurfaceSettings
+from gdsim.problems.training import Training
+from gdsim.simulation import Frame, Job, Problem, Simulation, finish
+from gdsim.view import View
+
+TICK_MS = 16
+# Seconds of work in a tick while playing; and right after an edit, so that a drag shows whole paths.
+PLAYING_BUDGET, PAUSED_BUDGET, EDIT_BUDGET = 0.005, 0.011, 0.06
+# While paused, surface runs are recorded this far ahead, which makes seeking instant.
+RECORD_AHEAD = 100_000
+# A step that takes longer than this is taken on another thread.
+HEAVY_STEP = 0.006
+READOUTS_A_SECOND = 15
+POSITION = Line("w", r"w_t = w_{t-1} + \Delta w_t", "Take the step.")
+
+T = TypeVar("T")
+Then = Callable[[], object] | None
+
+
+class Player(QObject):
+    """`experiment` is the last one that could be built; its view is kept apart, in `view`."""
+
+    experiment_changed = Signal()
+    view_changed = Signal()
+    # Something on the plots moved; and, no faster than people read, the numbers changed.
+    moved = Signal()
+    readout_changed = Signal()
+    playing_changed = Signal()
+    # The share of the data that is loaded, or 1 when loading is over.
+    loading = Signal(float)
+    failed = Signal(str)
+
+    def __init__(
+        self,
+        experiment: Experiment,
+        theme: Theme = LIGHT,
+        simulation: Simulation | None = None,
+        exporting: bool = False,
+    ) -> None:
+        super().__init__()
+        self.theme, self.view = theme, experiment.view
+        self.experiment = experiment.replace(view=View())
+        self.history = History()
+        self.playing, self.speed = False, 20.0
+        # Whether the plots are being drawn for a file, and so must be complete and explain themselves.
+        self.exporting = exporting
+        # In a walk-through, the index of the rule's line that is lit.
+        self.line: int | None = None
+        self._timer = QTimer(self, interval=TICK_MS, timerType=Qt.TimerType.PreciseTimer)
+        self._timer.timeout.connect(self.tick)
+        self.chores = Chores(self._wake)
+        self._last_tick = self._last_readout = 0.0
+        self._heavy_problem: Problem | None = None
+        self.simulation = Simulation(
+            self.experiment, simulation and simulation.problem, simulation, self._watch
+        )
+        self._position = float(min(self.view.step, self.simulation.steps))
+        self.frame: Frame = finish(self.simulation.frame(0, exact=False))
+        self._refresh()
+
+    # What is on show
+
+    @property
+    def cursor(self) -> int:
+        """The step that is asked for; `frame.step` is the one on show, which may be catching up."""
+        return math.ceil(self._position)
+
+    @property
+    def glide(self) -> float:
+        """How far the heads have come from the step before, from 0 to 1."""
+        if self.line is not None and self.line < len(self.lines) - 1:
+            return 0.0
+        return 1 - (self.cursor - self._position) if self.frame.step == self.cursor else 1.0
+
+    @property
+    def selected(self) -> int | None:
+        """The place of the optimizer in focus: the chosen one if it is racing, or else the first that is."""
+        places = [entrant.place for entrant in self.simulation.entrants]
+        return self.view.selected - 1 if self.view.selected - 1 in places else next(iter(places), None)
+
+    @property
+    def lines(self) -> tuple[Line, ...]:
+        """The selected rule, line by line, as it applies to the step on show."""
+        selected, moment = self.frame.selected, self.frame.moment
+        if selected is None or moment is None:
+            return ()
+        optimizer = selected.entrant.run.optimizer.at_step(max(1, selected.step))
+        return (*(explain(optimizer, moment.terms) if moment.terms else optimizer.lines()), POSITION)
+
+    def snapshot(self) -> Experiment:
+        """The experiment with how it is being looked at, ready to be saved."""
+        return self.experiment.replace(view=self.view.replace(step=self.cursor))
+
+    def show(self, **changes: Any) -> None:
+        """Change the view."""
+        before, watch = self.view, self._watch
+        self.view = before.replace(**changes)
+        if self._watch != watch:
+            self.simulation = Simulation(
+                self.experiment, self.simulation.problem, self.simulation, self._watch
+            )
+        if self._watch != watch or self.view.selected != before.selected:
+            self._refresh()
+        self.view_changed.emit()
+
+    def set_theme(self, theme: Theme) -> None:
+        self.theme = theme
+        self.view_changed.emit()
+        self.readout_changed.emit()
+
+    # Editing
+
+    def edit(self, experiment: Experiment, gesture: Hashable = None, rewind: bool = False) -> None:
+        """Follow an edit that can be undone. Edits with the same `gesture` are undone together."""
+
+        def edited(left: Experiment) -> None:
+            if experiment != left:
+                self.history.record(left, gesture)
+            if rewind:
+                self._position, self.line = 0.0, None
+
+        self._adopt(experiment, None, edited)
+
+    def open(self, experiment: Experiment, then: Then = None, history: History | None = None) -> None:
+        """Start on another experiment, at its own view. `then` is called only if it can be built."""
+
+        def opened(left: Experiment) -> None:
+            self.history, self.line = history or History(), None
+            self._set_playing(False)
+
+        self._adopt(experiment.replace(view=View()), experiment.view, opened, then)
+
+    def undo(self) -> None:
+        if self.history.past:
+            self._adopt(self.history.past[-1], None, self.history.undone)
+
+    def redo(self) -> None:
+        if self.history.future:
+            self._adopt(self.history.future[-1], None, self.history.redone)
+
+    def restart_runs(self) -> None:
+        """Forget what was recorded, after the code of a rule has changed."""
+        self.experiment = Experiment.parse(self.experiment.to_data())
+        self.history = History()
+        self.simulation = Simulation(self.experiment, self.simulation.problem, None, self._watch)
+        self._refresh()
+        self.experiment_changed.emit()
+
+    def load(self, chore: Chore[T], then: Callable[[T], None]) -> None:
+        """Prepare the next experiment, in place of any other that is being prepared."""
+
+        def accept(prepared: T) -> None:
+            self.loading.emit(1.0)
+            then(prepared)
+
+        def refuse(error: InputError) -> None:
+            self.cancel_loading()
+            self.failed.emit(str(error))
+
+        self.chores.start("build", chore, accept, refuse)
+        self.chores.run(PAUSED_BUDGET, "build")
+
+    def report_loading(self, share: float) -> None:
+        self.loading.emit(min(share, 0.99))
+
+    def cancel_loading(self) -> None:
+        self.chores.cancel("build")
+        self.loading.emit(1.0)
+        self.experiment_changed.emit()
+
+    def _adopt(
+        self,
+        experiment: Experiment,
+        view: View | None,
+        record: Callable[[Experiment], None],
+        then: Then = None,
+    ) -> None:
+        def accept(simulation: Simulation) -> None:
+            record(self.experiment)
+            if view or _plane(experiment) != _plane(self.experiment):
+                self.view = view or self.view.replace(zoom=(), coordinate=0)
+            self.experiment = experiment
+            self.simulation = Simulation(experiment, simulation.problem, simulation, self._watch)
+            self._position = min(view.step if view else self._position, float(simulation.steps))
+            self._refresh()
+            self.experiment_changed.emit()
+            self.view_changed.emit()
+            if then:
+                then()
+
+        self.load(self._build(experiment, afresh=view is not None), accept)
+
+    def _build(self, experiment: Experiment, afresh: bool) -> Chore[Simulation]:
+        settings, seed, problem = experiment.problem, experiment.seed, self.simulation.problem
+        if afresh or (settings, seed) != (self.experiment.problem, self.experiment.seed):
+            if isinstance(settings, SurfaceSettings):
+                problem = settings.build(seed)
+            else:
+                problem = yield from with_progress(
+                    lambda progress: settings.build(seed, progress), self.report_loading, patience=0.03
+                )
+        return Simulation(experiment, problem, self.simulation, self._watch)
+
+    @property
+    def _watch(self) -> tuple[str, int] | None:
+        return None if self.view.plot == "loss" else (self.view.plot, self.view.coordinate)
+
+    # Moving the cursor
+
+    def play(self) -> None:
+        if self.cursor >= self.simulation.steps:
+            self.seek(0)
+        self.line = None
+        self._set_playing(True)
+
+    def pause(self) -> None:
+        if self.playing:
+            self._position = float(min(self.cursor, self.frame.step))
+            self._set_playing(False)
+            self._refresh()
+
+    def toggle(self) -> None:
+        self.pause() if self.playing else self.play()
+
+    def seek(self, step: float) -> None:
+        self._position = float(min(max(step, 0), self.simulation.steps))
+        self._refresh()
+
+    def rewind(self) -> None:
+        self.pause()
+        self.walk(False)
+        self.seek(0)
+
+    def step(self, direction: int) -> None:
+        """One step forward (1) or back (-1); in a walk-through, one line."""
+        self.pause()
+        if self.line is not None:
+            if 0 <= self.line + direction < len(self.lines):
+                self.line += direction
+                self._announce()
+                return
+            if not 1 <= self.cursor + direction <= self.simulation.steps:
+                return
+            self.line = 0 if direction > 0 else max(0, len(self.lines) - 1)
+        self.seek(self.cursor + direction)
+
+    def walk(self, on: bool, line: int = 0) -> None:
+        """Begin or end going through the rule a line at a time."""
+        self.pause()
+        self.line = line if on else None
+        self.seek(max(self.cursor, int(on)))
+
+    def _set_playing(self, playing: bool) -> None:
+        self.playing, self._last_tick = playing, time.perf_counter()
+        self._wake()
+        self.playing_changed.emit()
+
+    # The clock
+
+    def tick(self) -> None:
+        now = time.perf_counter()
+        if self.playing:
+            # After a hiccup, go on from where we were rather than jump.
+            gained = self.speed * max(1e-6, min(now - self._last_tick, 0.1))
+            self._position = min(self._position + gained, float(self.simulation.steps))
+        self._last_tick = now
+        self._plan()
+        self.chores.run(PLAYING_BUDGET if self.playing else PAUSED_BUDGET)
+        if self.playing:
+            self.moved.emit()
+            if self._position >= self.frame.step == self.simulation.steps:
+                self._set_playing(False)
+                self._announce()
+        self._plan()
+        if not self.playing and not self.chores:
+            self._timer.stop()
+
+    def settling(self) -> Job[None]:
+        """Finish all the work in hand, for a caller that keeps the time itself."""
+        self._plan()
+        while self.chores:
+            self.chores.run(0.002)
+            self._plan()
+            yield
+
+    def close(self) -> None:
+        self.playing = False
+        self.chores.cancel_all()
+        self._timer.stop()
+
+    def _wake(self) -> None:
+        if not self._timer.isActive() and not self.exporting:
+            self._timer.start()
+
+    def _refresh(self) -> None:
+        self._start_frame(self.simulation.within_reach(self.cursor, EDIT_BUDGET))
+        self.chores.run(EDIT_BUDGET, "frame")
+
+    def _plan(self) -> None:
+        simulation, frame = self.simulation, self.frame
+        if "frame" in self.chores:
+            return
+        if frame.step != self.cursor or frame.simulation is not simulation:
+            step = simulation.within_reach(
+                self.cursor, 0.8 * PLAYING_BUDGET if self.playing else PAUSED_BUDGET
+            )
+            if self.playing:
+                self._position = min(self._position, float(step))
+            self._start_frame(step)
+        elif self.playing or "idle" in self.chores:
+            return
+        elif not frame.exact:
+            self.chores.start("idle", self.paced(self._frame(frame.step, exact=True)), self._publish)
+        elif isinstance(simulation.problem, Surface) and not self.exporting:
+            ahead = min(simulation.steps, self.cursor + RECORD_AHEAD)
+            if simulation.reached < ahead:
+                self.chores.start("idle", self.paced(self._record(ahead)), lambda _: self.moved.emit())
+
+    def _start_frame(self, step: int) -> None:
+        self.chores.cancel("idle")
+        problem = self.simulation.problem
+        cheap = isinstance(problem, Training) and problem.estimate_is_exact
+        exact = cheap and self.playing and self.speed <= 10
+        self.chores.start("frame", self.paced(self._frame(step, exact)), self._publish)
+
+    def paced(self, job: Job[T], problem: Problem | None = None) -> Chore[T]:
+        """A job that takes steps on the problem, moved to another thread if one step is too long for a frame."""
+        heavy = self.is_heavy or getattr(problem, "step_cost", 0) * 1e-9 > HEAVY_STEP
+        return off_thread(job) if heavy else job
+
+    @property
+    def is_heavy(self) -> bool:
+        if any(run.seconds_per_step > HEAVY_STEP for run in self.simulation.runs):
+            self._heavy_problem = self.simulation.problem
+        return self._heavy_problem is self.simulation.problem
+
+    def _record(self, step: int) -> Job[None]:
+        for run in self.simulation.runs:
+            yield from run.reach(step)
+
+    def _frame(self, step: int, exact: bool) -> Job[Frame]:
+        simulation, selected = self.simulation, self.selected
+        if isinstance(simulation.problem, Surface):
+            # A short race is recorded whole, so that its axes never jump; a long one, far enough for the ghost.
+            whole = simulation.within_reach(simulation.steps, 0.01) == simulation.steps
+            yield from self._record(simulation.steps if whole else min(step + 1, simulation.steps))
+        yield from simulation.measure_curves(step)
+        return (yield from simulation.frame(step, selected, exact))
+
+    def _publish(self, frame: Frame) -> None:
+        self.frame = frame
+        if not self.playing or time.perf_counter() - self._last_readout > 1 / READOUTS_A_SECOND:
+            self._announce()
+
+    def _announce(self) -> None:
+        self._last_readout = time.perf_counter()
+        self.moved.emit()
+        self.readout_changed.emit()
+
+
+def _plane(experiment: Experiment) -> object:
+    """What a zoom is a zoom of."""
+    problem = experiment.problem
+    if isinstance(problem, SurfaceSettings):
+        return problem.box
+    return problem.dataset, problem.file, problem.table, problem.columns, problem.target, problem.model

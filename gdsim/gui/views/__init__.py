@@ -1,0 +1,1 @@
+"""The plots. They only draw what the player shows them."""

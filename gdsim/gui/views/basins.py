@@ -1,0 +1,158 @@
+"""Every start, coloured by the minimum that the selected optimizer reaches from it."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from PySide6.QtCore import QRect
+from PySide6.QtGui import QColor, QPainter
+
+from gdsim.gui.drawing import draw_dots, draw_pixels, number
+from gdsim.gui.player import Player
+from gdsim.gui.studies import Studies
+from gdsim.gui.theme import Theme, mixed, ramp, rgb
+from gdsim.gui.views.captions import Caption, draw_colour_bar
+from gdsim.gui.views.contour import ContourPlot
+from gdsim.gui.views.plot import Mapping
+from gdsim.gui.views.terrain import SurfaceTerrain, Surveyor, Terrain
+from gdsim.settings import Array
+from gdsim.simulation import Standing
+from gdsim.studies import DIVERGED, UNSETTLED, BasinMap, basin_stages
+
+SIZE = 256
+LISTED = 6
+_PALEST = 0.78
+
+
+def stripes(shape: Sequence[int], theme: Theme) -> Array:
+    """What marks divergence on a map: a pattern, which no scale of colour can be mistaken for."""
+    diagonal = np.add.outer(np.arange(shape[0]), np.arange(shape[1])) // max(1, shape[1] // 100) % 3 == 0
+    return np.where(
+        diagonal[..., None], rgb(mixed(theme.muted, theme.paper, 0.2)), rgb(diverged_colour(theme))
+    )
+
+
+def diverged_colour(theme: Theme) -> str:
+    return mixed(theme.muted, theme.paper, 0.45).name()
+
+
+class BasinPlot(ContourPlot):
+    def __init__(self, player: Player, surveyor: Surveyor, studies: Studies) -> None:
+        super().__init__(
+            player, surveyor, "Basin map", "Click a start to play its run. Scroll to zoom; right-drag to pan."
+        )
+        self._studies = studies
+        studies.changed.connect(self.refresh)
+
+    def suits(self) -> bool:
+        return isinstance(self.surveyor.terrain, SurfaceTerrain)
+
+    @property
+    def racers(self) -> Sequence[Standing]:
+        selected = self.player.frame.selected
+        return [selected] if selected else []
+
+    @property
+    def basins(self) -> BasinMap | None:
+        found, terrain = self._studies.results.get("basins"), self.surveyor.terrain
+        return found if found and terrain and self.racers and len(found.box) == len(terrain.home) else None
+
+    def prepare(self) -> None:
+        super().prepare()
+        terrain = self.surveyor.terrain
+        if self.racers and terrain and not (self.player.exporting and self.basins):
+            experiment, entrant = self.player.frame.simulation.experiment, self.racers[0].entrant
+            box = self.axes().box[: len(terrain.home)]
+            key = (
+                dict(experiment.problem) | {"start": ()},
+                experiment.seed,
+                experiment.steps,
+                entrant.run.optimizer,
+                box,
+            )
+            self._studies.request("basins", key, basin_stages, experiment, SIZE, entrant.place, box)
+
+    def ground_key(self, key: object) -> object:
+        return self.hurried(key), self.basins
+
+    def _step_range(self, basins: BasinMap) -> tuple[float, float]:
+        settled = basins.steps[basins.labels >= 0]
+        low, high = (
+            np.quantile(settled[:: 1 + len(settled) // 5000], (0.02, 0.98)) if settled.size else (0, 1)
+        )
+        return float(low), float(max(high, low + 1))
+
+    def draw_ground(self, painter: QPainter, terrain: Terrain, mapping: Mapping) -> None:
+        theme, basins = self.player.theme, self.basins
+        if basins:
+            low, high = self._step_range(basins)
+            hues = np.vstack([theme.class_colours(max(1, len(basins.minima))), [rgb(theme.panel)] * 2])[
+                basins.labels
+            ]
+            paleness = _PALEST * np.nan_to_num((basins.steps - low) / (high - low)).clip(0, 1)[..., None]
+            colours = hues + paleness * (rgb(theme.paper) - hues)
+            colours = np.where(
+                (basins.labels == DIVERGED)[..., None], stripes(basins.labels.shape, theme), colours
+            )
+            draw_pixels(
+                painter, colours, mapping.rectangle((*basins.box, *mapping.box[2:])[:4]), smooth=False
+            )
+        if len(terrain.labels) == 1:
+            super().draw_ground(painter, terrain, mapping)
+            return
+        self.ground_of(terrain, mapping).draw_lines(painter, mapping, theme)
+        if basins:
+            for colour, size in ((theme.paper, 8), (theme.ink, 5)):
+                draw_dots(painter, mapping.pixels(basins.minima), colour, size * theme.scale, mapping.area)
+
+    def margin_key(self) -> object:
+        return self.basins if super().margin_key() else None
+
+    def draw_margin(self, painter: QPainter, margin: QRect) -> None:
+        if self.basins:
+            theme = self.player.theme
+            shades = ramp((theme.muted, theme.paper), np.linspace(0, _PALEST, 12))
+            draw_colour_bar(
+                painter, margin, theme, shades, np.rint(np.linspace(*self._step_range(self.basins), 13))
+            )
+
+    def captions(self) -> list[Caption]:
+        basins, theme, captions = self.basins, self.player.theme, super().captions()
+        if self._studies.error or not basins:
+            return [*captions, Caption(self._studies.error or "Mapping…")] if self.racers else captions
+        colours = theme.class_colours(len(basins.minima)).astype(int).tolist()
+        for index in np.argsort(-basins.shares, kind="stable")[:LISTED]:
+            place = ", ".join(number(round(x, 6), 3) for x in basins.minima[index])
+            captions.append(
+                Caption(
+                    f"{basins.shares[index]:.0%} ({place})", "top left", swatch=QColor(*colours[index]).name()
+                )
+            )
+        if len(basins.minima) > LISTED:
+            captions.append(Caption(f"{len(basins.minima) - LISTED:,} more minima", "top left"))
+        for share, name, swatch in (
+            (basins.diverged, "diverge", diverged_colour(theme)),
+            (basins.unsettled, "not yet", theme.rule),
+        ):
+            captions += [Caption(f"{share:.0%} {name}", "top left", swatch=swatch)] * (share > 0)
+        entrant = self.racers[0].entrant
+        return [
+            *captions,
+            Caption(f"{entrant.label}; the fainter, the more steps it takes.", style=entrant.style),
+        ]
+
+    def hover_text(self, pixel: Array) -> str:
+        basins, point = self.basins, self.point_at(pixel)
+        if not basins or point is None:
+            return ""
+        shares = (point - basins.box[::2]) / np.diff(basins.box)[::2]
+        if not ((shares >= 0) & (shares < 1)).all():
+            return ""
+        cell = tuple((np.append(shares, 0)[1::-1] * basins.labels.shape).astype(int))
+        if (found := basins.labels[cell]) < 0:
+            return "not settled yet" if found == UNSETTLED else "diverges"
+        return f"reaches ({', '.join(number(x, 3) for x in basins.minima[found])}) in {basins.steps[cell]:,.0f} steps"
+
+    def released(self, pixel: Array, was_dragged: bool) -> None:
+        self.set_start(pixel)
+        self.player.seek(0)
+        self.player.play()

@@ -1,0 +1,91 @@
+"""The fair race: each optimizer's median loss over the seeds, with its band."""
+
+from functools import partial
+
+import numpy as np
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QPainter
+
+from gdsim.gui.drawing import draw_marker, draw_segments, inside, joined, pen, polygon
+from gdsim.gui.player import Player
+from gdsim.gui.studies import Studies
+from gdsim.gui.theme import faded
+from gdsim.gui.views.captions import Caption
+from gdsim.gui.views.layer import Layer
+from gdsim.gui.views.plot import Axes, Mapping, Plot
+from gdsim.gui.views.scales import Scale, loss_scale
+from gdsim.studies import Comparison, compare_stages
+
+
+class ComparisonPlot(Plot):
+    def __init__(self, player: Player, studies: Studies) -> None:
+        super().__init__(
+            player, "Fair race", "Each optimizer at its tuned settings: the median and band of the seeds."
+        )
+        self._studies = studies
+        self._picture = Layer()
+        self._scale = Scale(True)
+        self.seeds = 5
+        studies.changed.connect(self.refresh)
+
+    @property
+    def comparison(self) -> Comparison | None:
+        found = self._studies.results.get("compare")
+        return found if found and found.rows else None
+
+    def prepare(self) -> None:
+        simulation = self.player.frame.simulation
+        experiment = simulation.experiment
+        # Settings are left out, so that applying the result does not start the tuning again.
+        field = [
+            (entrant.place, entrant.style, entrant.run.optimizer.kind) for entrant in simulation.entrants
+        ]
+        key = (experiment.problem, experiment.seed, simulation.steps, field, self.seeds)
+        if self._studies.asked.get("compare") != key:
+            self._studies.results.pop("compare", None)
+        self._studies.request("compare", key, compare_stages, experiment, self.seeds)
+
+    def axes(self) -> Axes:
+        if not (found := self.comparison):
+            return Axes((0, 1, 0, 1), shown=False)
+        medians = np.concatenate([row.median_curve for row in found.rows])
+        medians = medians[np.isfinite(medians)]
+        lowest, highest = medians.min(initial=np.inf), medians.max(initial=-np.inf)
+        self._scale = loss_scale(self.player.view.log_loss, found.floor, lowest)
+        low, high = self._scale.limits(lowest, highest)
+        title = "median " + self._scale.title("loss" if found.floor is None else "f")
+        box = (0, self.player.frame.simulation.steps, low, high)
+        return Axes(box, "step", title, None, self._scale.ticks(low, high, 8), right_margin=24)
+
+    def draw(self, painter: QPainter, mapping: Mapping) -> None:
+        if found := self.comparison:
+            self._picture.paint(
+                painter,
+                mapping.area,
+                (id(found), mapping, self.player.theme),
+                partial(self._draw, found, mapping),
+            )
+
+    def _draw(self, found: Comparison, mapping: Mapping, painter: QPainter) -> None:
+        theme, styles = self.player.theme, self.player.frame.simulation.experiment.styles
+        for row in found.rows[::-1]:
+            low, median, high = (
+                mapping.pixels(np.column_stack([row.steps, self._scale.place(curve).clip(*mapping.box[2:])]))
+                for curve in (row.low_curve, row.median_curve, row.high_curve)
+            )
+            colour, known = theme.colour(styles[row.place]), ~np.isnan(low + high).any(axis=1)
+            painter.setPen(Qt.PenStyle.NoPen)
+            painter.setBrush(faded(colour, 0.13))
+            if known.any():
+                painter.drawPolygon(polygon(np.vstack([low[known], high[known][::-1]])))
+            painter.setPen(pen(colour, 2 * theme.scale))
+            draw_segments(painter, joined(median), mapping.area)
+            for at in median[inside(median, mapping.area)][len(median) * 2 // 3 :][:1]:
+                draw_marker(painter, theme, styles[row.place], at)
+
+    def captions(self) -> list[Caption]:
+        studies, found = self._studies, self.comparison
+        if found:
+            return [Caption(found.budget)] * self.player.exporting
+        waiting = "Tuning every optimizer with the same budget…" if studies.running else "Cancelled."
+        return [Caption(studies.error or waiting, "top left")]
