@@ -9,6 +9,7 @@ import numpy as np
 
 from gdsim.expressions import Node, compile_function, differentiate, in_order, variable
 from gdsim.problems.formula_grammar import parse
+from gdsim.problems.formula_latex import abridged
 from gdsim.problems.formula_tokens import start_of, tokenize
 from gdsim.problems.formula_words import FormulaError, coordinate, is_parameter
 from gdsim.settings import Array
@@ -52,7 +53,7 @@ class Evaluator:
 
 @dataclass(frozen=True, eq=False)
 class Formula:
-    """`value`, `gradient` and `hessian` are nodes in `variable(name)` for each of `names` and `parameters`."""
+    """Its value, gradient and Hessian are nodes in `variable(name)`, for its names and parameters."""
 
     text: str
     latex: str
@@ -109,4 +110,4 @@ def parse_formula(text: str) -> Formula:
         position = start_of(parameters[MAX_PARAMETERS])
         raise FormulaError(f"the formula has more than the limit of {MAX_PARAMETERS} parameters", position)
     names = ("x",) if set(map(coordinate, letters)) - {""} == {"x"} else ("x", "y")
-    return Formula(text, phrase.latex, names, tuple(map(str, parameters)), phrase.node)
+    return Formula(text, abridged(phrase.latex), names, tuple(map(str, parameters)), phrase.node)

@@ -8,10 +8,11 @@ from functools import cache
 from lark import Lark, Token, Transformer, UnexpectedToken, v_args
 
 from gdsim.expressions import Node, as_node, variable
+from gdsim.problems.formula_latex import bracketed, name_latex, number_latex
 from gdsim.problems.formula_tokens import start_of
 from gdsim.problems.formula_words import CONSTANTS, FUNCTIONS, FormulaError, coordinate
 
-MAX_DEPTH = 24
+MAX_DEPTH = 64
 
 # Where a phrase could end or go on, it goes on: `sin 2x` is sin(2x).
 GRAMMAR = """
@@ -60,11 +61,7 @@ class Phrase:
 
     def within(self, binding: Binding) -> str:
         """Its LaTeX, in brackets if it would not hold together there or would put two signs side by side."""
-        return _bracketed(self.latex) if self.binding < binding or self.latex[0] == "-" else self.latex
-
-
-def _bracketed(latex: str) -> str:
-    return rf"\left({latex}\right)"
+        return bracketed(self.latex) if self.binding < binding or self.latex[0] == "-" else self.latex
 
 
 def _phrase(node: Node, latex: str, binding: Binding, *parts: Phrase | Token, nests: bool = False) -> Phrase:
@@ -81,19 +78,11 @@ def _ambiguous(example: str, position: int) -> FormulaError:
     return FormulaError(f"this can be read in two ways; add brackets, as in {example}", position)
 
 
-def name_latex(name: str) -> str:
-    letter, _, index = name.partition("_")
-    return f"{letter}_{{{index}}}" if index else letter.replace("π", r"\pi")
-
-
 @v_args(inline=True)
 class _Builder(Transformer[Token, Phrase]):
     def number(self, token: Token) -> Phrase:
-        digits, _, exponent = token.lower().partition("e")
-        latex = ("0" + digits if digits[0] == "." else digits).rstrip(".")
-        if exponent:
-            latex = ("" if latex == "1" else rf"{latex} \cdot ") + f"10^{{{int(exponent)}}}"
-        return _phrase(as_node(float(token)), latex, Binding.PRODUCT if exponent else Binding.ATOM, token)
+        binding = Binding.PRODUCT if "e" in token.lower() else Binding.ATOM
+        return _phrase(as_node(float(token)), number_latex(token), binding, token)
 
     def name(self, token: Token) -> Phrase:
         node = as_node(CONSTANTS[token]) if token in CONSTANTS else variable(coordinate(token) or str(token))
@@ -117,7 +106,7 @@ class _Builder(Transformer[Token, Phrase]):
         return _phrase(-value.node, latex, Binding.PRODUCT, sign, value, nests=value.opening == "MINUS")
 
     def multiply(self, left: Phrase, _: Token | None, right: Phrase) -> Phrase:
-        before = _bracketed(left.latex) if left.binding == Binding.SUM else left.latex
+        before = bracketed(left.latex) if left.binding == Binding.SUM else left.latex
         after = right.within(Binding.PRODUCT)
         gap = r" \cdot " if after[0].isdigit() or after.startswith(r"\frac") else " "
         if right.opening == "FUNCTION":
@@ -148,7 +137,7 @@ class _Builder(Transformer[Token, Phrase]):
         return replace(quotient, ending="numeric divisor" if numeric else "divisor")
 
     def power(self, base: Phrase, _: Token, exponent: Phrase) -> Phrase:
-        latex = f"{{{base.within(Binding.ATOM)}}}^{{{exponent.latex}}}"
+        latex = f"{base.within(Binding.ATOM)}^{{{exponent.latex}}}"
         power = _phrase(base.node**exponent.node, latex, Binding.POWER, base, exponent, nests=True)
         # 3x^2y is everyday notation; e^2x is not.
         unclear = base.node.number is not None and exponent.opening != "OPEN"
@@ -175,17 +164,18 @@ class _Builder(Transformer[Token, Phrase]):
         if len(arguments) != (function.arity or max(len(arguments), 2)):
             wanted = {1: "one argument", 2: "two arguments", None: "two or more arguments"}[function.arity]
             raise FormulaError(f"{name} takes {wanted}, not {len(arguments)}", start_of(name))
-        if parts[0] == "|":
-            if len(arguments) > 1:
+        match parts:
+            case (Token() as opener, Phrase() as inner, Token() as closer) if opener == "|":
+                arguments = [self.group(opener, inner, closer)]
+            case ("|", *_):
                 raise FormulaError(f"the arguments of {name} go in round brackets", start_of(name))
-            arguments = [self.group(*parts)]
         node = function.build(*(argument.node for argument in arguments))
         inside = ", ".join(argument.latex for argument in arguments)
         raised = f"^{{{exponent.latex}}}" if exponent else ""
         if name in ("sqrt", "abs"):
             latex = (rf"\sqrt{{{inside}}}" if name == "sqrt" else rf"\left|{inside}\right|") + raised
         else:
-            latex = function.latex + raised + (inside if parts[0] == "|" else _bracketed(inside))
+            latex = function.latex + raised + (inside if parts[0] == "|" else bracketed(inside))
         if exponent:
             return _phrase(node**exponent.node, latex, Binding.POWER, name, exponent, *parts, nests=True)
         return _phrase(node, latex, Binding.ATOM, name, *parts, nests=True)

@@ -136,7 +136,7 @@ def _check_word(text: str, parts: list[tuple[str, int, int]]) -> None:
     start, end = parts[0][1], parts[-1][2]
     called = bool(_BRACKET.match(text, end))
     parameters = sum(map(is_parameter, names))
-    if names[-1] in FUNCTIONS and re.match(r"[0-9]" if "log" in names[-1] else r"[0-9]+\s*\(", text[end:]):
+    if names[-1] in FUNCTIONS and re.match(r"[0-9.]" if "log" in names[-1] else r"[0-9]+\s*\(", text[end:]):
         word = text[start:end] + re.split(r"\W", text[end:])[0]
     elif len(names) == 1:
         return

@@ -8,7 +8,7 @@ from pydantic import field_validator, model_validator
 
 from gdsim.errors import InputError, unknown
 from gdsim.problems.formula import Formula, parse_formula
-from gdsim.problems.formula_grammar import name_latex
+from gdsim.problems.formula_latex import name_latex
 from gdsim.problems.surface_catalogue import Entry, Parameter, catalogue
 from gdsim.problems.surface_objective import Surface
 from gdsim.settings import Control, Settings, setting
@@ -19,12 +19,12 @@ MAX_COORDINATE = 1e15
 MIN_WIDTH = 1e-12
 """Of a box, as a share of its distance from 0 when that is above 1."""
 DEFAULT_BOX = (-5.0, 5.0, -5.0, 5.0)
-# Starts to try, as shares of the box: off its axes and diagonals, where symmetry would hide the second variable.
+# Starts to try, as shares of the box: off its axes and diagonals, where paths are often straight.
 START_SHARES = ((0.2, 0.7), (0.8, 0.7), (0.7, 0.8), (0.8, 0.3), (0.2, 0.3), (0.56, 0.53), (0.44, 0.47))
 
 
 class SurfaceSettings(Settings):
-    """Give `name` or `formula`. Whatever else is left out is filled in, so that a saved file spells it out."""
+    """Give `name` or `formula`. Whatever else is left out is filled in, so a saved file spells it out."""
 
     kind: Literal["surface"] = "surface"
     name: str = ""
@@ -114,13 +114,12 @@ class SurfaceSettings(Settings):
         if text.strip() == self.text:
             return self
         size = formula.dimensions
-        # A curve that gains y gets a square box, and a start off its middle.
-        box = (self.box * 2)[: 2 * size]
+        square = self.box[:2] * 2  # For a curve that gains y.
         return self.replace(
             name="",
             formula=text,
-            start=(*self.start, _at_shares(self.box[:2] * 2, START_SHARES[0])[1])[:size],
-            box=box,
+            start=(*self.start, _at_shares(square, START_SHARES[0])[1])[:size],
+            box=(*self.box, *square)[: 2 * size],
             parameters={name: value for name, value in self.parameters.items() if name in formula.parameters},
         )
 

@@ -55,7 +55,7 @@ class Surface:
 
     def hessian_vector(self, w: ArrayLike, v: ArrayLike) -> Array:
         with np.errstate(all="ignore"):
-            return np.einsum("ij...,j...->i...", self.hessian(w), v)
+            return np.einsum("ij...,j...->i...", self.hessian(w), np.asarray(v))
 
     def noise_at(self, t: int) -> Array:
         """What is added to the gradient at step `t`, from 1: the same for every optimizer in a race."""
