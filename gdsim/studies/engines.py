@@ -10,6 +10,7 @@ from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
 from gdsim.errors import InputError, unknown
+from gdsim.expressions import in_order
 from gdsim.optimizers import Optimizer
 from gdsim.optimizers.tracing import Structure, Untraceable
 from gdsim.problems.formula import Formula
@@ -22,6 +23,15 @@ COMPILER = "gdsim compiler"
 ENGINES = ("auto", "numpy", "numba")
 # Compiling starts once NumPy has spent this long on a rule and a formula, so one small map never pays for it.
 PATIENCE_SECONDS = 0.5
+
+_TAME = {"constant", "variable", "add", "subtract", "multiply", "negative", "absolute", "sin", "cos", "tanh"}
+
+
+@lru_cache(maxsize=64)
+def is_tame(formula: Formula) -> bool:
+    """Whether it is finite at every ordinary point, so that a run cannot diverge without going far."""
+    nodes = in_order([formula.value])
+    return all(n.operation in _TAME or (n.operation == "divide" and n.arguments[1].number) for n in nodes)
 
 
 class Engine:
@@ -47,7 +57,7 @@ class Engine:
         from gdsim.studies.kernel import Kernel
 
         with suppress(Untraceable):
-            self.kernel = Kernel(*self._recipe)
+            self.kernel = Kernel(*self._recipe, tame=is_tame(self._recipe[1]))
 
     def _compile_if_possible(self) -> None:
         # numba refuses to load beside a NumPy newer than it knows.

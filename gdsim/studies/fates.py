@@ -39,7 +39,7 @@ class Fates(NamedTuple):
 
 
 class Leg(NamedTuple):
-    """The extent, (2, D, members), of some members' paths over a stretch of the run."""
+    """The extent, (2, D, members), of some members' paths over a stretch, from the box's centre."""
 
     members: Array
     extent: Array
@@ -57,25 +57,32 @@ def leg_ends(steps: int) -> list[int]:
 def follow(flock: Flock, terrain: Terrain, tolerance: Tolerance, rest: Rest = "ignore") -> Task[Fates]:
     """Members that come to `rest` are stopped ("retire"), checked for staying ("watch"), or ignored."""
     course, size = flock.course, flock.size
-    ends, legs = leg_ends(course.steps), []
+    ends = leg_ends(course.steps)
+    legs: list[Leg] = []
+    room = np.empty((len(ends), 2 * flock.w.size), np.float32)
     who, rested_by = np.arange(size), np.full(size, np.inf)
     final, last_extent = np.empty(flock.w.shape), np.empty((2, *flock.w.shape))
     for stop in ends[1:]:
         first = flock.state.t
         flock, extent = yield from _leg(flock, stop)
-        legs.append(Leg(who, extent))
+        kept = room[len(legs), : extent.size].reshape(extent.shape)
+        legs.append(Leg(who, np.subtract(extent, terrain.centre, out=kept, casting="same_kind")))
         done = np.isnan(flock.w[0]) | (stop == course.steps)
         if rest != "ignore" and stop - first >= _REST_STEPS and stop < course.steps:
-            calm = (terrain.length(extent[1] - extent[0]) < _REST) & np.isinf(rested_by[who])
+            calm = terrain.length(kept[1] - kept[0]) < _REST
             if rest == "watch":
+                calm &= np.isinf(rested_by[who])
                 rested_by[who[_at_a_minimum(flock.w, calm, terrain)]] = stop
             elif calm.mean() > 0.2:
                 done[_at_a_minimum(flock.w, calm, terrain)] = True
         # Closing ranks costs as much as a few steps, so it waits until it pays.
         if done.mean() > 0.2:
             leaving, staying = np.flatnonzero(done), np.flatnonzero(~done)
-            final[:, who[leaving]] = flock.w.take(leaving, axis=1)
-            last_extent[..., who[leaving]] = extent.take(leaving, axis=2)
+            places = who[leaving]
+            for row, last in zip(
+                (*final, *last_extent[0], *last_extent[1]), (*flock.w, *extent[0], *extent[1]), strict=True
+            ):
+                row[places] = last.take(leaving)
             flock, who = flock.only(staying), who[staying]
             if not len(who):
                 break
@@ -107,7 +114,7 @@ def _at_a_minimum(w: Array, among: Array, terrain: Terrain) -> Array:
 
 def _farthest(extent: Array, targets: Array, terrain: Terrain) -> Array:
     distances = np.maximum(extent[1] - targets, targets - extent[0])
-    distances *= 1 / terrain.sides
+    distances *= (1 / terrain.sides).astype(distances.dtype)
     return np.maximum(distances[0], distances[-1])
 
 
@@ -137,7 +144,7 @@ def _arrivals(legs: list[Leg], ends: Array, targets: Array, radius: Array, terra
     """When each member last came within its radius, interpolated inside the leg in which it did."""
     size = len(radius)
     distances = np.zeros((len(legs) + 1, size), np.float32)
-    own = targets
+    own = targets = (targets - terrain.centre).astype(np.float32)
     for row, (members, extent) in zip(distances, legs, strict=False):
         if len(members) != own.shape[1]:
             own = targets.take(members, axis=1)

@@ -3,23 +3,19 @@
 import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 
 from gdsim.errors import InputError
 from gdsim.experiment import Experiment
-from gdsim.expressions import in_order
 from gdsim.optimizers import Optimizer, State, Stepper, describe_failure
 from gdsim.optimizers.registry import BUILT_IN
 from gdsim.problems.surface import Surface, SurfaceSettings
 from gdsim.settings import Array
 from gdsim.simulation.bounds import Bounds
-from gdsim.studies.engines import Engine, engine_for
+from gdsim.studies.engines import Engine, engine_for, is_tame
 
-# A formula made of these alone is finite wherever its arguments are of ordinary size.
-_TAME = {"constant", "variable", "add", "subtract", "multiply", "negative", "absolute", "sin", "cos", "tanh"}
 _MOST_STEPS_AT_ONCE = 1024
 _PROBE_STEPS = 6
 
@@ -73,13 +69,12 @@ class Course:
             return False
         return np.allclose(shared.w - starts, alone.w - starts, rtol=1e-9, atol=0, equal_nan=True)
 
-    def block(self, varied: Sequence[str] = ()) -> int:
+    def block(self) -> int:
         """How many members to step at once, so that their arrays stay in the processor's cache."""
         if not self.together:
             return 32
-        if self.may_compile and self.engine(self.steps, varied).kernel:
-            return 32768
-        return 16384 // (1 + min(getattr(self.optimizer, "history", 0), self.steps) // 12)
+        # L-BFGS remembers three vectors for each step of its history.
+        return 32768 // (1 + min(getattr(self.optimizer, "history", 0), self.steps) // 6)
 
     def engine(self, t: int, varied: Sequence[str]) -> Engine:
         """For the settings in force at step `t`. Only those after the last branch are varied."""
@@ -88,12 +83,6 @@ class Course:
             names = tuple(varied) if stage == len(self.optimizer.earlier) else ()
             self.engines[stage] = engine_for(self.optimizer.at_step(t), self.surface, names)
         return self.engines[stage]
-
-    @cached_property
-    def safe_distance(self) -> float:
-        """Within this of the origin, a run need not be tested for divergence at every step."""
-        tame = all(node.operation in _TAME for node in in_order([self.surface.formula.value]))
-        return self.bounds.reach / 100 if tame else 0.0
 
     def without_escaped(self, w: Array) -> Array:
         return np.where(self.bounds.escaped(w, self.surface.value(w)), np.nan, w)
@@ -160,16 +149,24 @@ class Flock:
         return Flock(course, state, self.varied), extent
 
     def _with_numpy(self, stop: int) -> tuple[State, Array]:
-        course, safe = self.course, self.course.safe_distance
+        if not is_tame(self.course.surface.formula):
+            return self._loop(stop, careful=True)
+        # Testing for divergence costs as much as a step, so it is done at every step only for those in doubt.
+        state, extent = self._loop(stop, careful=False)
+        far = np.maximum(-extent[0], extent[1]).max(axis=0) > self.course.bounds.reach
+        if len(doubtful := np.flatnonzero(far & ~np.isnan(state.w[0]))):
+            state.w[:, doubtful] = self.only(doubtful)._loop(stop, careful=True)[0].w
+        return state, extent
+
+    def _loop(self, stop: int, careful: bool) -> tuple[State, Array]:
+        course = self.course
         stepper = Stepper(course.optimizer.model_copy(update=self.varied), self.state, course.steps)
         low, high = extent = np.array([self.w, self.w])
         for t in range(self.state.t + 1, stop + 1):
             stepper.step(course.surface.objective(t))
             np.minimum(low, stepper.w, out=low)
             np.maximum(high, stepper.w, out=high)
-            # These two pass over the NaN of members that have already diverged.
-            near = safe and np.fmin.reduce(low, None) > -safe and np.fmax.reduce(high, None) < safe
-            if t == stop or not near:
+            if careful or t == stop:
                 stepper.w = course.without_escaped(stepper.w)
         return stepper.snapshot(), extent
 

@@ -54,7 +54,9 @@ def _quotient(a: float, b: float) -> float:
 class Kernel:
     """The first of `varied` may differ for every member; the second should change seldom along the flock."""
 
-    def __init__(self, structure: Structure, formula: Formula, noisy: bool, varied: tuple[str, ...]) -> None:
+    def __init__(
+        self, structure: Structure, formula: Formula, noisy: bool, varied: tuple[str, ...], tame: bool
+    ) -> None:
         self._trace = step = trace(structure, formula, noisy)
         self._varied, self._parameters, self._noisy = varied, formula.parameters, noisy
         # The position that a step starts from is tested, since its height comes almost free with its slope.
@@ -62,17 +64,21 @@ class Kernel:
         w, height, next_w, *bounds = stand_ins
         moved = Symbols(np.where(Bounds(*bounds).escaped(w, height), math.nan, next_w)).nodes
         before = [*step.position, *(node for nodes in step.memory.values() for node in nodes)]
-        after = [*moved, *(node for nodes in step.next_memory.values() for node in nodes)]
+        memory = [node for nodes in step.next_memory.values() for node in nodes]
+        quick = [*step.next_position, *memory] if tame else []
         shared = [*step.settings.values(), *map(variable, formula.parameters), *_BOUNDS, STEPS]
-        lines = kernel_source(before, after, len(moved), shared, [step.settings[name] for name in varied])
+        own = [step.settings[name] for name in varied]
+        lines = kernel_source(before, [*moved, *memory], quick, len(moved), shared, own)
         self._rows = len(before)
         rows = [f"row{index}" for index in range(len(before) + len(varied))]
-        function = define("kernel", ["first", "shared", "noise", "after", "extent", *rows], lines)
+        function = define("kernel", ["first", "reach", "shared", "noise", "after", "extent", *rows], lines)
         function.__globals__.update(
             quotient=_quotient if _HAS_FMA else operator.truediv, use_widest_vectors=_use_widest_vectors
         )
         vector, matrix = numba.float64[::1], numba.float64[:, ::1]
-        signature = numba.void(numba.int64, vector, matrix, matrix, matrix, *[vector] * len(rows))
+        signature = numba.void(
+            numba.int64, numba.float64, vector, matrix, matrix, matrix, *[vector] * len(rows)
+        )
         self.compiled = numba.njit(signature, nogil=True, error_model="numpy")(function)
 
     def run(
@@ -99,7 +105,7 @@ class Kernel:
         rows += [varied[name] for name in self._varied]
         after, extent = np.empty((self._rows, size)), np.empty((2 * len(state.w), size))
         rows = [np.ascontiguousarray(row, float) for row in rows]
-        self.compiled(state.t + 1, np.array(shared, float), noise, after, extent, *rows)
+        self.compiled(state.t + 1, course.bounds.reach, np.array(shared, float), noise, after, extent, *rows)
         memory, first = {}, len(state.w)
         for name, nodes in step.memory.items():
             memory[name] = after[first] if name in settings.scalars else after[first : first + len(nodes)]

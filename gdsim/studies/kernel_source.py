@@ -1,7 +1,7 @@
 """Loops around a traced step: over tiles of members, over steps, and innermost over a tile, which vectorises.
 
-The source reads `first` (a step's number), `shared`, `noise` (a row for each step) and `row0`, `row1`,
-... (the members' values of `before` and then `varied`). It fills `after` and `extent`.
+The source reads `first` (a step's number), `reach`, `shared`, `noise` (a row for each step) and
+`row0`, `row1`, ... (the members' values of `before` and then `varied`). It fills `after` and `extent`.
 """
 
 import re
@@ -12,15 +12,24 @@ from gdsim.optimizers.tracing import NOISE, STEP
 
 # So many members' rows fit in the first-level cache.
 TILE = 256
+_EACH_STEP = "for step in range(len(noise))"
 _SHARED_DIVISOR = re.compile(r"= (\S+) / (hoisted\d+|[\d.]+)$")
 
 
 def kernel_source(
-    before: list[Node], after: list[Node], coordinates: int, shared: list[Node], varied: list[Node]
+    before: list[Node],
+    after: list[Node],
+    quick: list[Node],
+    size: int,
+    shared: list[Node],
+    varied: list[Node],
 ) -> list[str]:
-    """`before` and `after` begin with the position. A second of `varied` is the same throughout a tile."""
+    """`before` and `after` begin with the `size` coordinates. A second of `varied` is the same in a tile.
+
+    `quick`, if any, is `after` without the test for divergence; a tile that goes beyond `reach` is redone.
+    """
     own = [*before, *varied[:1]]
-    hoisted = _hoisted(after, own)
+    hoisted = _hoisted([*after, *quick], own)
     slow = f"row{len(own)}"
 
     names = {node: f"shared[{index}]" for index, node in enumerate(shared)}
@@ -28,48 +37,63 @@ def kernel_source(
     tabulate, results = _statements(hoisted, names | dict.fromkeys(varied[1:], f"{slow}[start]"), "s")
     tabulate += [f"table[step, {index}] = {result}" for index, result in enumerate(results)]
 
+    extent = [_slot(len(own) + place) for place in range(2 * size)]
+    work = _descent(after, own, hoisted, extent)
+    if quick:
+        near = " & ".join(f"(abs({slot}) <= reach)" for slot in extent)
+        work = [
+            *_descent(quick, own, hoisted, extent),
+            "doubtful = False",
+            *_each([f"doubtful |= (row0[start + i] == row0[start + i]) & (not {near})"]),
+            *_under("if doubtful", work),
+        ]
+    store = [f"after[{row}, start + i] = {_slot(row)}" for row in range(len(after))]
+    store += [f"extent[{place}, start + i] = {slot}" for place, slot in enumerate(extent)]
+
+    tile, stale = [f"count = min({TILE}, len(row0) - start)"], "start == 0"
+    if varied[1:]:
+        tile += _under(f"while {slow}[start + count - 1] != {slow}[start]", ["count -= 1"])
+        stale += f" or {slow}[start] != {slow}[start - 1]"
+    tile += _under(f"if {stale}", _under(_EACH_STEP, tabulate or ["pass"]))
+    return [
+        "use_widest_vectors()",
+        f"room = np.zeros({(len(own) + len(extent)) * TILE + 8})",
+        # Starting on a cache line, no vector lies across two.
+        "tile = room[-np.int64(room.ctypes.data) % 64 // 8 :]",
+        f"table = np.empty((len(noise), {len(hoisted)}))",
+        "start = 0",
+        *_under("while start < len(row0)", [*tile, *work, *_each(store), "start += count"]),
+    ]
+
+
+def _descent(after: list[Node], own: list[Node], hoisted: list[Node], extent: list[str]) -> list[str]:
+    """Load a tile, and take all its steps."""
     stand_ins = {node: variable(f"hoisted {index}") for index, node in enumerate(hoisted)}
     names = {node: f"hoisted{index}" for index, node in enumerate(stand_ins.values())}
     names |= {node: f"own{row}" for row, node in enumerate(own)}
     statements, results = _statements(substitute(after, stand_ins), names, "t")
+    load = [f"{_slot(row)} = row{row}[start + i]" for row in range(len(own))]
     move = [f"own{row} = {_slot(row)}" for row in range(len(own))]
     move += [_SHARED_DIVISOR.sub(r"= quotient(\1, \2)", statement) for statement in statements]
     move += [f"{_slot(row)} = {result}" for row, result in enumerate(results)]
-
-    load = [f"{_slot(row)} = row{row}[start + i]" for row in range(len(own))]
-    store = [f"after[{row}, start + i] = {_slot(row)}" for row in range(len(after))]
-    for place in range(2 * coordinates):
-        side, coordinate = divmod(place, coordinates)
-        slot, new = _slot(len(own) + place), results[coordinate]
+    for place, slot in enumerate(extent):
+        side, coordinate = divmod(place, len(extent) // 2)
+        new = results[coordinate]
         load.append(f"{slot} = row{coordinate}[start + i]")
         move += [f"old = {slot}", f"{slot} = old if old {'<>'[side]} {new} else {new}"]
-        store.append(f"extent[{place}, start + i] = {slot}")
+    fetch = [f"hoisted{index} = table[step, {index}]" for index in range(len(hoisted))]
+    return [*_each(load), *_under(_EACH_STEP, [*fetch, *_each(move)])]
 
-    cut, stale = [], "start == 0"
-    if varied[1:]:
-        cut = [f"  while {slow}[start + count - 1] != {slow}[start]:", "    count -= 1"]
-        stale += f" or {slow}[start] != {slow}[start - 1]"
-    return [
-        "use_widest_vectors()",
-        f"tile = np.zeros({(len(own) + 2 * coordinates) * TILE})",
-        f"table = np.empty((len(noise), {len(hoisted)}))",
-        "start = 0",
-        "while start < len(row0):",
-        f"  count = min({TILE}, len(row0) - start)",
-        *cut,
-        f"  if {stale}:",
-        "    for step in range(len(noise)):",
-        *(f"      {line}" for line in tabulate),
-        "  for i in range(count):",
-        *(f"    {line}" for line in load),
-        "  for step in range(len(noise)):",
-        *(f"    hoisted{index} = table[step, {index}]" for index in range(len(hoisted))),
-        f"    for i in range(min({TILE}, count)):",
-        *(f"      {line}" for line in move),
-        "  for i in range(count):",
-        *(f"    {line}" for line in store),
-        "  start += count",
-    ]
+
+def _under(header: str, body: list[str]) -> list[str]:
+    return [f"{header}:", *(f"    {line}" for line in body)]
+
+
+def _each(body: list[str]) -> list[str]:
+    # Unsigned indices spare numba its test for negative ones.
+    return _under(
+        f"for i in range(min({TILE}, count))", [b.replace("start + i", "np.uint64(start + i)") for b in body]
+    )
 
 
 def _slot(row: int) -> str:

@@ -140,7 +140,7 @@ def _on_surface(sheet: _Sheet, surface: Surface, optimizer: Optimizer, steps: in
         group = cells[(..., *(index.get(axis, slice(None)) for axis in sheet.axes[::-1]))].ravel()
         fixed = optimizer.model_copy(update={axis.name: int(axis.values[index[axis]]) for axis in whole})
         course = Course.of(surface, fixed, steps, *members(group[:: len(group) // 7 + 1]))
-        for block in np.array_split(group, math.ceil(len(group) / course.block(tuple(varied)))):
+        for block in np.array_split(group, math.ceil(len(group) / course.block())):
             blocks.append(block)
             tasks.append(task(course, block))
     for share, results in stages.in_turns(tasks, course.together and not whole):

@@ -35,6 +35,7 @@ class Terrain:
     def __init__(self, surface: Surface, optimizer: Optimizer) -> None:
         self._box = np.reshape(surface.box, (-1, 2))
         self.sides = np.ptp(self._box, axis=1, keepdims=True)
+        self.centre = self._box.mean(axis=1, keepdims=True)
         self._grad = Gradient(0, 0)
         self._grad.objective = surface
         self._grad.follow(optimizer.model_copy(update={"clip": 0.0}))
@@ -44,7 +45,7 @@ class Terrain:
         return np.where(np.isfinite(heights), heights, np.inf)
 
     def length(self, offsets: Array) -> Array:
-        return np.abs(offsets / self.sides).max(axis=0)
+        return np.abs(offsets * (1 / self.sides)).max(axis=0)
 
     @cached_property
     def range(self) -> tuple[float, float]:

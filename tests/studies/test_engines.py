@@ -11,6 +11,7 @@ from gdsim.optimizers import SGD, Adam, Momentum, Nesterov
 from gdsim.optimizers.registry import BUILT_IN
 from gdsim.optimizers.tracing import NOISE, STEP, STEPS, Structure, Untraceable, trace
 from gdsim.problems.surface import SurfaceSettings
+from gdsim.simulation import run
 from gdsim.studies import basins, engines, sweep
 
 UNTRACEABLE = {"sophia", "muon", "line-search", "conjugate-gradient", "newton", "lbfgs"}
@@ -90,6 +91,17 @@ def test_both_engines_give_the_same_sweep(make, monkeypatch):
     plain, compiled = with_both_engines(monkeypatch, lambda: sweep(experiment, vary))
     assert 0 < plain.diverged.mean() < 1
     np.testing.assert_array_equal(plain.loss, compiled.loss)
+
+
+def test_both_engines_see_a_run_diverge_that_would_come_back(make, monkeypatch):
+    experiment = make(
+        "|x|", 100, kind="sgd", lr=0.1, earlier=[{"lr": 0.0, "until": 50}, {"lr": 6e3, "until": 52}]
+    )
+    assert run(experiment).runs[0].steps == 51
+    assert [found.diverged for found in with_both_engines(monkeypatch, lambda: basins(experiment, 4))] == [
+        1,
+        1,
+    ]
 
 
 def test_numpy_serves_until_the_kernel_is_ready(make, monkeypatch):
