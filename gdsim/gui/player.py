@@ -81,6 +81,12 @@ class Player(QObject):
         return math.ceil(self._position)
 
     @property
+    def is_current(self) -> bool:
+        """Whether the frame has caught up with the last edit and with the cursor."""
+        waiting = "build" in self.chores or "frame" in self.chores
+        return not waiting and self.frame.simulation is self.simulation and self.frame.step == self.cursor
+
+    @property
     def glide(self) -> float:
         """How far the heads have come from the step before, from 0 to 1."""
         if self.line is not None and self.line < len(self.lines) - 1:

@@ -62,7 +62,8 @@ class Curves(QWidget):
             choice.setMinimumContentsLength(letters)
         self.bar = boxed(row(self.term, self.part, self.against, self.log, STRETCH))
         self.bar.setContentsMargins(8, 4, 8, 0)
-        self.setLayout(column(self.bar, (row(self.loss, self.score, spacing=0), 1), self.schedule, spacing=0))
+        left = column((self.loss, 1), self.schedule, spacing=0)
+        self.setLayout(column(self.bar, (row((left, 1), (self.score, 1), spacing=0), 1), spacing=0))
         for signal in (player.readout_changed, player.view_changed):
             signal.connect(self._follow)
         self._follow()
@@ -73,9 +74,12 @@ class Curves(QWidget):
         self.score.setVisible(not on_surface)
         self.schedule.setVisible(any(run.optimizer.schedule != "constant" for run in simulation.runs))
         self.schedule.setFixedHeight(round(74 * self._player.theme.scale))
+        self.loss.setMinimumHeight(round(140 * self._player.theme.scale))
         terms = ["loss", *(line.term for line in self._player.lines if line.term != "w"), view.plot]
         self.term.offer([(TERM_NAMES.get(term, term), term) for term in dict.fromkeys(terms)], view.plot)
-        parts = range(1, len(names) + 1) if len(names) <= 2 else [min(max(1, view.coordinate), len(names))]
+        parts = (
+            range(1, len(names) + 1) if len(names) <= 2 else [min(view.coordinate or len(names), len(names))]
+        )
         self.part.offer([("length", 0), *((names[at - 1], at) for at in parts)], view.coordinate)
         self.part.setVisible(view.plot != "loss")
         time = "by step" if on_surface else "by epoch"

@@ -29,7 +29,8 @@ from gdsim.gui.panels.standings import Standings
 from gdsim.gui.panels.transport import Transport
 from gdsim.gui.player import Player
 from gdsim.gui.stage import Stage
-from gdsim.gui.theme import DARK, LIGHT, palette, style_sheet
+from gdsim.gui.style import palette, style_sheet
+from gdsim.gui.theme import DARK, LIGHT
 from gdsim.gui.widgets import STRETCH, boxed, column, control, scrolling
 
 PRESENTING_SCALE = 1.6
@@ -79,9 +80,10 @@ class Window(QMainWindow):
             self._panes.addWidget(pane)
         self.pane_tabs.currentChanged.connect(self._panes.setCurrentIndex)
         upper = boxed(column(self.pane_tabs, (self._panes, 1), spacing=0))
-        self._right = _splitter(Qt.Orientation.Vertical, (upper, 1, 470), (self.standings, 0, 216))
+        self._right = _splitter(Qt.Orientation.Vertical, (upper, 1, 400), (self.standings, 0, 222))
         self.readouts = boxed(column(self._right), "sheet")
         self.readouts.setMinimumWidth(330)
+        self.standings.setMinimumHeight(150)
         middle = boxed(column(self.banner, (self.stage, 1), spacing=0))
         self._columns = _splitter(
             Qt.Orientation.Horizontal,

@@ -1,5 +1,6 @@
 """What every optimizer is: its settings, one pure rule, and the lines that explain the rule."""
 
+import unicodedata
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from itertools import pairwise
@@ -172,7 +173,7 @@ class Optimizer(Settings):
     @field_validator("label")
     @classmethod
     def _printable(cls, label: str) -> str:
-        if not label.isprintable():
+        if any(unicodedata.category(letter) in ("Cc", "Cs", "Zl", "Zp") for letter in label):
             raise InputError("must be one line of printable text")
         return label
 

@@ -58,7 +58,7 @@ def _over_the_limit(run: SurfaceRun, step: int, *places: int) -> str:
 def _why_diverged(run: Run, ending: Ending) -> str:
     step, lr = ending.step, _rate(run, ending.step)
     at = f"Diverged at step {step:,}"
-    smaller = f"Try a smaller learning rate, such as {lr / 10:.2g}."
+    smaller = f"Try a smaller learning rate, such as {lr / 10:.3g}."
     if not isinstance(run, SurfaceRun):
         return f"{at}: the weights blew up. {smaller}"
     w, loss = run.path[step], run.losses[step]
@@ -85,7 +85,7 @@ def _judge_on_surface(run: SurfaceRun, step: int) -> Verdict:
     path, losses = run.path[window], run.losses[window]
     w, count = path[-1], len(path) - 1
     gradient = surface.gradient(w)
-    slope = f"|∇f| = {math.hypot(*gradient):.2g}"
+    slope = f"|∇f| = {math.hypot(*gradient):.3g}"
     curvature = Curvature.at(surface, w)
     remaining = curvature.distance_to_stationary(gradient)
     moves = np.linalg.norm(np.diff(path, axis=0), axis=1)
@@ -106,21 +106,21 @@ def _judge_on_surface(run: SurfaceRun, step: int) -> Verdict:
     if count >= WINDOW // 4:
         half, net = count // 2, math.dist(path[0], w)
         if moves.sum() < 10 * close and not net > 1e-3 * remaining:
-            return Verdict("stalled", f"Moved only {net:.2g} in {span}; {slope}. Try a larger learning rate.")
+            return Verdict("stalled", f"Moved only {net:.3g} in {span}; {slope}. Try a larger learning rate.")
         damped = moves[-half:].sum() < 0.8 * moves[:half].sum()
         gain = losses[:half].mean() - losses[-half:].mean()
         gaining = gain > 0.1 * abs(run.losses[0] - losses[-1])
         if net < 0.25 * moves.sum() and not damped and not gaining:
-            why = _over_the_limit(run, step, step) or f"steps of {moves[-half:].mean():.2g} are not shrinking"
+            why = _over_the_limit(run, step, step) or f"steps of {moves[-half:].mean():.3g} are not shrinking"
             return Verdict("oscillating", f"Swings back and forth: {why}. Try a smaller learning rate.")
         if gain < 0 and losses[-1] > losses[0]:
-            why = _over_the_limit(run, step, step) or f"f rose by {losses[-1] - losses[0]:.2g} in {span}"
+            why = _over_the_limit(run, step, step) or f"f rose by {losses[-1] - losses[0]:.3g} in {span}"
             return Verdict("oscillating", f"Overshoots: {why}.")
     change = losses[-1] - losses[0]
     if change > 0 and (limit := _over_the_limit(run, step, step)):
         return Verdict("oscillating", f"Overshoots: {limit}.")
     return Verdict(
-        "descending", f"f {'rose' if change > 0 else 'fell'} by {abs(change):.2g} in {span}; {slope}."
+        "descending", f"f {'rose' if change > 0 else 'fell'} by {abs(change):.3g} in {span}; {slope}."
     )
 
 
@@ -138,9 +138,9 @@ def _judge_training(run: TrainingRun, step: int) -> Verdict:
     rise, fall = (losses - np.minimum.accumulate(losses)).max(), losses[0] - last
     # Minibatches always leave some jitter; it counts only if it shows beside the whole descent.
     if rise > max(0.05 * last, 0.003 * first, fall):
-        return Verdict("oscillating", f"The loss has jumped by {rise:.2g} {since}. {smaller}")
+        return Verdict("oscillating", f"The loss has jumped by {rise:.3g} {since}. {smaller}")
     if fall > 0.005 * yardstick or fall > 0.1 * (first - last) > 1e-3 * first:
-        return Verdict("descending", f"The loss fell by {fall:.2g} {since}.")
+        return Verdict("descending", f"The loss fell by {fall:.3g} {since}.")
     if first - last < 0.01 * first:
         return Verdict("stalled", f"The loss has hardly left {first:.3g}. Try a larger learning rate.")
-    return Verdict("converged", f"The loss has changed by only {abs(fall):.2g} {since}.")
+    return Verdict("converged", f"The loss has changed by only {abs(fall):.3g} {since}.")

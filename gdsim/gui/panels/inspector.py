@@ -102,7 +102,8 @@ class Inspector(QWidget):
         self.settings.setText(self._settings() if selected else "Tick an optimizer to see its rule here.")
         size = problem.start.size
         self._chooser.setVisible(size > 2)
-        weight = min(max(player.view.coordinate, 1), size)
+        # Until one is chosen, the last: a bias, which is never idle.
+        weight = min(player.view.coordinate or size, size)
         if size > 2:
             self.weight.blockSignals(True)
             self.weight.setMaximum(size)

@@ -88,6 +88,7 @@ class Card(QFrame):
         if self.body:
             self.body.setVisible(wanted)
         self.fold.setText("▾" if wanted else "▸")
+        self.rate.setVisible(not wanted)
         self.annotate()
 
     def annotate(self) -> None:
@@ -114,7 +115,8 @@ class Card(QFrame):
         say(self._note, " ".join(notes))
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
-        self._player.show(selected=self.place + 1)
+        if not self.is_open:
+            self.fold.click()
 
     def _make_body(self) -> None:
         player = self._player
@@ -171,8 +173,6 @@ class OptimizerPanel(QWidget):
         player.view_changed.connect(self._follow)
         player.readout_changed.connect(self._annotate)
         self._follow()
-        if self._selected is not None:
-            self.unfold(self.cards[self._selected])
 
     def unfold(self, card: Card) -> None:
         """Open one card, or close it. One at a time keeps the whole list in sight."""

@@ -34,6 +34,7 @@ class SurfacePanel(QWidget):
             for name in "xy"
         ]
         self.mistake = label(role="mistake", wrap=True)
+        self._plane: tuple[tuple[float, ...], tuple[float, ...]] | None = None
         self._sliders: Form | None = None
         self._slider_slot = column()
         captions = label("f =", "value"), label("Start", "value")
@@ -101,6 +102,11 @@ class SurfacePanel(QWidget):
         position = None
         try:
             problem = self._settings.with_formula(text)
+            if len(self._settings.start) == 2:
+                self._plane = self._settings.start, self._settings.box
+            elif len(problem.start) == 2 and self._plane and self._plane[1][:2] == problem.box[:2]:
+                # A formula being typed is often in x alone for a moment; y comes back as it was.
+                problem = problem.replace(start=(problem.start[0], self._plane[0][1]), box=self._plane[1])
             self._player.edit(self._player.experiment.replace(problem=problem), "formula")
         except InputError as error:
             say(self.mistake, str(error))

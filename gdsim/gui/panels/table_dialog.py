@@ -36,12 +36,12 @@ class TableDialog(QDialog):
         self._player, self.settings, self.shown = player, settings, Preview()
         self.setWindowTitle(f"Train on {Path(settings.file).name or 'the pasted table'}")
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-        self.resize(940, 600)
+        self.resize(1040, 600)
         grid, self.choices = QGridLayout(), {}
         for index, (name, (title, tip)) in enumerate(_CHOICES.items()):
             self.choices[name] = Choice(title, tip, partial(self._change, name))
             grid.addLayout(column(label(title, "note"), self.choices[name], spacing=1), 0, index)
-            grid.setColumnStretch(index, 1)
+            grid.setColumnStretch(index, 4 if name in ("target", "task") else 3)
         self.table = described(QTableWidget(), "Preview", "Untick a column to leave it out.")
         self.table.setEditTriggers(QTableWidget.EditTrigger.NoEditTriggers)
         self.table.setSelectionMode(QTableWidget.SelectionMode.NoSelection)
@@ -148,5 +148,6 @@ class TableDialog(QDialog):
                     ticked = each.role == "category" if index else used
                     item.setCheckState(Qt.CheckState.Checked if ticked else Qt.CheckState.Unchecked)
                 table.setItem(index, at, item)
+        table.horizontalHeader().setMinimumSectionSize(104)
         table.resizeColumnsToContents()
         table.blockSignals(False)

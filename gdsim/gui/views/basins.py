@@ -123,17 +123,15 @@ class BasinPlot(ContourPlot):
         for index in np.argsort(-basins.shares, kind="stable")[:LISTED]:
             place = ", ".join(number(round(x, 6), 3) for x in basins.minima[index])
             captions.append(
-                Caption(
-                    f"{basins.shares[index]:.0%} ({place})", "top left", swatch=QColor(*colours[index]).name()
-                )
+                Caption(f"{basins.shares[index]:.0%} ({place})", "key", swatch=QColor(*colours[index]).name())
             )
         if len(basins.minima) > LISTED:
-            captions.append(Caption(f"{len(basins.minima) - LISTED:,} more minima", "top left"))
+            captions.append(Caption(f"{len(basins.minima) - LISTED:,} more minima", "key"))
         for share, name, swatch in (
             (basins.diverged, "diverge", diverged_colour(theme)),
             (basins.unsettled, "not yet", theme.rule),
         ):
-            captions += [Caption(f"{share:.0%} {name}", "top left", swatch=swatch)] * (share > 0)
+            captions += [Caption(f"{share:.0%} {name}", "key", swatch=swatch)] * (share > 0)
         entrant = self.racers[0].entrant
         return [
             *captions,

@@ -12,7 +12,7 @@ from gdsim.gui.theme import Theme, faded
 from gdsim.settings import Array
 from gdsim.simulation import Frame
 
-Corner = Literal["top left", "top right", "bottom left", "bottom right"]
+Corner = Literal["key", "bottom left", "bottom right"]
 _LEFT = Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter
 _WRAPPED = _LEFT | Qt.TextFlag.TextWordWrap
 
@@ -26,8 +26,10 @@ class Caption(NamedTuple):
     colour: str = ""
 
 
-def draw_captions(painter: QPainter, area: QRect, theme: Theme, captions: Sequence[Caption]) -> None:
-    """Each corner's captions on one card, as many as fit."""
+def draw_captions(
+    painter: QPainter, area: QRect, theme: Theme, captions: Sequence[Caption], key_side: str
+) -> None:
+    """Each corner's captions on one card, as many as fit. The key goes at the top."""
     painter.setFont(theme.font(11.5))
     metrics, gap = QFontMetrics(painter.font()), round(6 * theme.scale)
     room = area.adjusted(gap, gap, -gap, -gap)
@@ -42,8 +44,10 @@ def draw_captions(painter: QPainter, area: QRect, theme: Theme, captions: Sequen
             rows.append((caption, QRect(indent, height, size.width() + 2, size.height() + 2)))
             height += size.height() + 2
         card = QRect(0, 0, max(row.right() for _, row in rows) + 2 * gap, height + gap)
-        card.moveLeft(room.left()) if "left" in corner else card.moveRight(room.right())
-        card.moveTop(room.top()) if "top" in corner else card.moveBottom(room.bottom())
+        card.moveLeft(room.left()) if "left" in corner.replace("key", key_side) else card.moveRight(
+            room.right()
+        )
+        card.moveTop(room.top()) if corner == "key" else card.moveBottom(room.bottom())
         painter.setPen(Qt.PenStyle.NoPen)
         painter.setBrush(faded(theme.paper, 0.86))
         painter.drawRoundedRect(card, 5, 5)
@@ -60,11 +64,10 @@ def draw_captions(painter: QPainter, area: QRect, theme: Theme, captions: Sequen
             painter.drawText(row, _WRAPPED, caption.text)
 
 
-def draw_legend(painter: QPainter, area: QRect, theme: Theme, frame: Frame) -> None:
+def legend(frame: Frame, theme: Theme) -> list[Caption]:
     """For when the standings are out of sight."""
-    rows = [Caption(f"Step {frame.step:,}", "top right", colour=theme.muted)]
-    rows += [Caption(each.entrant.label, "top right", each.entrant.style) for each in frame.standings]
-    draw_captions(painter, area, theme, rows)
+    rows = [Caption(each.entrant.label[:40], "key", each.entrant.style) for each in frame.standings]
+    return [Caption(f"Step {frame.step:,}", "key", colour=theme.muted), *rows]
 
 
 def draw_text(painter: QPainter, at: Array | Sequence[float], text: str, align: str = "centre") -> None:

@@ -88,4 +88,4 @@ class ComparisonPlot(Plot):
         if found:
             return [Caption(found.budget)] * self.player.exporting
         waiting = "Tuning every optimizer with the same budget…" if studies.running else "Cancelled."
-        return [Caption(studies.error or waiting, "top left")]
+        return [Caption(studies.error or waiting, "key")]

@@ -43,7 +43,7 @@ class ContourPlot(RacePlot):
             heights = heights[np.abs(heights) < 1e12]
             low, high = np.quantile(heights, (0, 0.98)) if heights.size else (0, 1)
             return Axes(self.fitted((*terrain.home, *padded(low, high, 0.12))), "x", "f(x)")
-        return Axes(self.fitted(terrain.home), terrain.labels[0], terrain.labels[1], right_margin=70)
+        return Axes(self.fitted(terrain.home), terrain.labels[0], terrain.labels[1], right_margin=78)
 
     def scenery(self, terrain: Terrain, mapping: Mapping) -> tuple[object, Box, Project]:
         project = partial(_on_curve, terrain, mapping) if self._curve else mapping.pixels
@@ -86,7 +86,7 @@ class ContourPlot(RacePlot):
         selected, curve, captions = self.player.frame.selected, self._curve, super().captions()
         if curve and selected:
             slope = number(curve.surface.gradient(selected.w)[0])
-            captions.append(Caption(f"Tangent: slope {slope}", "top left", selected.entrant.style))
+            captions.append(Caption(f"Tangent: slope {slope}", "key", selected.entrant.style))
         return captions
 
     def margin_key(self) -> object:

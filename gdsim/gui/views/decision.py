@@ -62,8 +62,17 @@ class DataPlot(Plot):
         """Predict on a grid of about so many cells, or fewer while playing."""
         frame, scatter, playing = self.player.frame, self.scatter, self.player.playing
         cells = min(cells, int((6e5 if playing else 2e7) / frame.simulation.problem.start.size))
-        key = (frame.simulation, frame.step, self.player.selected, box, cells)
-        self.predictions.request(key, partial(predict, frame, scatter, box, max(cells, 400), rings))
+        key = (
+            frame.simulation,
+            frame.step,
+            frame.selected and frame.selected.entrant.place,
+            box,
+            cells,
+            playing,
+        )
+        self.predictions.request(
+            key, partial(predict, frame, scatter, box, max(cells, 400), rings * (3e6 if playing else 1e8))
+        )
 
     def draw_model(
         self, painter: QPainter, mapping: Mapping, prediction: Prediction | None, box: Box
@@ -130,8 +139,7 @@ class DecisionPlot(DataPlot):
             QColor(*colour).name() for colour in theme.class_colours(len(classes)).astype(int).tolist()
         ]
         captions = [
-            Caption(name[:30], "top left", swatch=swatch)
-            for name, swatch in zip(classes, colours, strict=True)
+            Caption(name[:30], "key", swatch=swatch) for name, swatch in zip(classes, colours, strict=True)
         ]
         captions += stoppages(self.player.frame, theme.danger)
         if self._is_drawn:

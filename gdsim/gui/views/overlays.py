@@ -82,6 +82,7 @@ class StepOverlays:
         self, terms: Any, term: str, drawn: str, origin: Array, colour: str, title: str, width: float = 2.2
     ) -> None:
         value, at, scale = terms[term] + np.zeros_like(origin), self._pixel(origin), self._theme.scale
+        remark = ""
         if drawn == "gradient":
             # Only the direction: a gradient is not in the units of the axes.
             value = -value
@@ -89,7 +90,12 @@ class StepOverlays:
             at, heading = self._pixel(origin), self._stretch(origin) @ value
             self._arrow(at, at + heading / np.hypot(*heading) * 64 * scale, colour, width)
         elif drawn == "move":
-            self._arrow(at, self._pixel(origin + value), colour, width)
+            # A step too short to see is magnified, and its parts with it.
+            length = np.hypot(*self._stretch(origin) @ (terms["delta"] + np.zeros_like(origin)))
+            times = 10 ** int(np.nan_to_num(np.ceil(np.log10(14 * scale / length))).clip(0, 6))
+            tip = self._pixel(origin + value) if times == 1 else at + self._stretch(origin) @ value * times
+            self._arrow(at, tip, colour, width)
+            remark = f", drawn ×{times:,}" * (times > 1)
         elif drawn == "point":
             self._stroke(joined(np.array([at, self._pixel(value)])), colour, 1.2, dashed=True)
             if inside(self._pixel(value), self._area):
@@ -98,7 +104,7 @@ class StepOverlays:
             axes = self._stretch(origin)
             axes = axes / np.linalg.norm(axes, axis=0) * np.maximum(np.abs(value / np.abs(value).max()), 0.04)
             self._ellipse(at, axes * 38 * scale, colour)
-        self.key.append(Caption(f"{title} {_listed(value)}", "top left", swatch=colour))
+        self.key.append(Caption(f"{title} {_listed(value)}{remark}", "key", swatch=colour))
 
     def _lens(self, surface: Surface, w: Array) -> None:
         """The contour of the local quadratic: long where the ground is flat, short where it is steep."""
@@ -110,7 +116,7 @@ class StepOverlays:
         )
         text = f"Curves {_SHAPES[curvature.shape]}: λ = {_listed(curvature.values)}"
         text += f", condition number {number(curvature.condition, 3)}" * (len(w) > 1)
-        self.key.append(Caption(text, "top left", swatch=theme.muted))
+        self.key.append(Caption(text, "key", swatch=theme.muted))
 
     def _ghost(self, standing: Standing) -> None:
         run, style = standing.entrant.run, standing.entrant.style

@@ -7,13 +7,13 @@ from typing import Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
 import pyqtgraph as pg
-from PySide6.QtCore import QEvent, QPointF, QRect, QRectF, Qt
+from PySide6.QtCore import QEvent, QPointF, QRect, QRectF, Qt, QTimer
 from PySide6.QtGui import QColor, QMouseEvent, QPainter, QWheelEvent
 from PySide6.QtWidgets import QGraphicsView
 
 from gdsim.gui.chores import Chore, pause
 from gdsim.gui.player import Player
-from gdsim.gui.views.captions import Caption, draw_captions, draw_legend
+from gdsim.gui.views.captions import Caption, draw_captions, legend
 from gdsim.gui.views.layer import Layer, saved
 from gdsim.gui.widgets import described, plain
 from gdsim.settings import Array
@@ -102,6 +102,7 @@ class Plot(pg.PlotWidget):
         self._panning = self._dragging = False
         self._changed: tuple[object, float, bool] = (None, 0.0, False)
         self._margin = Layer()
+        self._fault: Exception | None = None
         described(self, name, tip)
         self.setCacheMode(QGraphicsView.CacheModeFlag.CacheNone)
         self.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
@@ -135,6 +136,10 @@ class Plot(pg.PlotWidget):
 
     def captions(self) -> list[Caption]:
         return []
+
+    def key_side(self) -> str:
+        """The top corner with least to hide."""
+        return "right"
 
     def hover_text(self, pixel: Array) -> str:
         return ""
@@ -202,6 +207,8 @@ class Plot(pg.PlotWidget):
             axis.setTickDensity(1.6 / theme.scale)
             axis.setLabel(plain(title), color=theme.muted, **{"font-size": f"{round(12 * theme.scale)}px"})
             axis.setTicks(None if ticks is None else [list(ticks)])
+            # Centres the new title.
+            axis.resizeEvent()
         if axes.shown:
             item.getAxis("left").setWidth(round(axes.left_width * theme.scale))
             item.getAxis("bottom").setHeight(round((38 if axes.x_title else 22) * theme.scale))
@@ -213,21 +220,31 @@ class Plot(pg.PlotWidget):
         self.refresh()
 
     def drawBackground(self, painter: QPainter, rect: QRectF) -> None:
+        painter.fillRect(rect, QColor(self.player.theme.paper))
+        try:
+            if self._axes and self.suits():
+                self._paint(painter)
+        except Exception as fault:
+            # Raised into Qt's painting, it would end the process and take the user's work with it.
+            self._fault = fault
+            QTimer.singleShot(0, self, self._raise_fault)
+
+    def _raise_fault(self) -> None:
+        fault, self._fault = self._fault, None
+        if fault:
+            raise fault
+
+    def _paint(self, painter: QPainter) -> None:
         theme, area = self.player.theme, self.area
-        painter.fillRect(rect, QColor(theme.paper))
-        if not self._axes or not self.suits():
-            return
         with saved(painter), np.errstate(all="ignore"):
             painter.setRenderHint(QPainter.RenderHint.Antialiasing)
             with saved(painter):
                 painter.setClipRect(area, Qt.ClipOperation.IntersectClip)
                 self.draw(painter, self.mapping)
-            captions = self.captions()
+            captions = [*(legend(self.player.frame, theme) if self.has_legend else ()), *self.captions()]
             if self.hover is not None and (text := self.hover_text(self.hover)):
-                captions.append(Caption(text, corner="top right"))
-            draw_captions(painter, area, theme, captions)
-            if self.has_legend:
-                draw_legend(painter, area, theme, self.player.frame)
+                captions.append(Caption(text, "bottom right"))
+            draw_captions(painter, area, theme, captions, self.key_side())
             if (key := self.margin_key()) is not None:
                 margin = QRect(area.right() + 1, 0, max(2, self.width() - area.right()), self.height())
                 bar = QRect(margin.x(), area.y(), margin.width(), area.height())
@@ -238,6 +255,7 @@ class Plot(pg.PlotWidget):
         QGraphicsView.render(
             self, painter, target, self.viewport().rect(), Qt.AspectRatioMode.IgnoreAspectRatio
         )
+        self._raise_fault()
 
     # The mouse: the left button is the subclass's, and any other, or Shift, pans.
 

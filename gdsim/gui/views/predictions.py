@@ -14,8 +14,8 @@ from gdsim.problems.training import Training
 from gdsim.settings import Array
 from gdsim.simulation import Frame, Job
 
-# Rows × weights that one slice evaluates, and that the search for wrong points may use in all.
-_SLICE_WORK, _CHECKING_WORK = 1_500_000, 4_000_000
+# Work is counted in rows × weights.
+_SLICE_WORK = 1_500_000
 _MAX_CHECKED = 20_000
 
 
@@ -37,7 +37,7 @@ class Predictions:
     checked: int
 
 
-def predict(frame: Frame, scatter: Scatter, box: Box, cells: int, find_wrong: bool) -> Job[Predictions]:
+def predict(frame: Frame, scatter: Scatter, box: Box, cells: int, checking_work: float) -> Job[Predictions]:
     training, data = frame.simulation.problem, scatter.data
     assert isinstance(training, Training)
     # Predicting for prepared inputs; a wide table's inputs take more room than its weights.
@@ -54,8 +54,8 @@ def predict(frame: Frame, scatter: Scatter, box: Box, cells: int, find_wrong: bo
                 by_place[standing.entrant.place] = _summed_up(values, xs, ys, scatter)
 
     wrong, checked = [np.empty((0, 2))], 0
-    if find_wrong and data.classes and frame.selected and frame.selected.entrant.place in by_place:
-        share = min(_CHECKING_WORK / training.start.size, _MAX_CHECKED) / max(1, data.rows)
+    if checking_work and data.classes and frame.selected and frame.selected.entrant.place in by_place:
+        share = min(checking_work / training.start.size, _MAX_CHECKED) / max(1, data.rows)
         for first, rows in ((0, data.train_inputs), (scatter.trained, data.test_inputs)):
             rows = rows[: math.ceil(share * len(rows))]
             guesses = (yield from _in_slices(training, frame.selected.w, rows)).argmax(axis=1)

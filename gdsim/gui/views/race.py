@@ -153,6 +153,11 @@ class RacePlot(Plot):
         note = terrain.note(frame) if terrain else "Working out the loss landscape…"
         return [*self._key, *stoppages(frame, self.player.theme.danger), *[Caption(note)] * bool(note)]
 
+    def key_side(self) -> str:
+        terrain = self.surveyor.terrain
+        start = terrain and self.scenery(terrain, self.mapping)[2](terrain.start[None])[0]
+        return "left" if start is not None and start[0] > self.area.center().x() else "right"
+
     def hover_text(self, pixel: Array) -> str:
         terrain, point = self.surveyor.terrain, self.point_at(pixel)
         return terrain.describe(point) if terrain and point is not None else ""

@@ -11,7 +11,6 @@ from PySide6.QtGui import QPainter
 from gdsim.gui.drawing import draw_marker, draw_segments, inside, joined, number, pen
 from gdsim.gui.player import Player
 from gdsim.gui.theme import faded
-from gdsim.gui.views.captions import Caption
 from gdsim.gui.views.plot import Axes, Mapping, Plot
 from gdsim.gui.views.scales import Scale, loss_scale, round_spacing
 from gdsim.gui.views.trails import WIDTH, Trail, Trails
@@ -20,7 +19,7 @@ from gdsim.settings import Array
 from gdsim.simulation import Run, Standing, SurfaceRun, TrainingRun
 
 Quantity = Literal["chosen", "score", "lr"]
-TERM_NAMES = {"g": "gradient", "delta": "step", "rate": "effective learning rate"}
+TERM_NAMES = {"g": "gradient", "delta": "step Δw", "rate": "effective rate"}
 DASH = 4  # pixels
 
 
@@ -129,7 +128,7 @@ class SeriesPlot(Plot):
     def axes(self) -> Axes:
         view, training = self.player.view, self._training
         lowest, highest = self._extent()
-        name = "learning rate" if self._quantity == "lr" else TERM_NAMES.get(view.plot, view.plot)
+        name = TERM_NAMES.get(view.plot, view.plot)
         if self._quantity == "score":
             name = "accuracy" if training and training.data.classes else "R²"
             self._scale, lowest, highest = Scale(False), max(lowest, -0.2), 0.985
@@ -142,20 +141,19 @@ class SeriesPlot(Plot):
                 )
         else:
             self._scale = Scale(view.log_loss and lowest >= 0 and self._quantity != "lr")
-            name = name if self._quantity == "lr" or view.coordinate else f"|{name}|"
+            names = self.player.frame.simulation.problem.names
+            name = (
+                f"{name}, {names[view.coordinate - 1]:.16}"
+                if 0 < view.coordinate <= len(names)
+                else f"|{name}|"
+            )
         low, high = self._scale.limits(lowest, highest)
         high = 1.01 if self._quantity == "score" else high
         ticks = self._scale.ticks(low, high, max(2, int(self.area.height() / (26 * self.player.theme.scale))))
-        if self._quantity == "lr":
-            return Axes((0, self._end(), low, high), "", "lr", None, ticks, right_margin=24)
-        time = (
-            "gradient and function evaluations"
-            if view.against == "evaluations"
-            else "epoch"
-            if training
-            else "step"
-        )
-        return Axes((0, self._end(), low, high), time, self._scale.title(name), None, ticks, right_margin=24)
+        time = "evaluations" if view.against == "evaluations" else "epoch" if training else "step"
+        time += "  (dashed: test)" * any(series.dashed for series in self._series)
+        titles = ("", "lr") if self._quantity == "lr" else (time, self._scale.title(name))
+        return Axes((0, self._end(), low, high), titles[0], titles[1], None, ticks, right_margin=24)
 
     # Drawing
 
@@ -236,12 +234,6 @@ class SeriesPlot(Plot):
             return pixels(np.arange(first, end) * block // 2, extremes[first % 2 :][: end - first])
 
         return Trail((run, block), style, series.shown // block * 2, envelope)
-
-    def captions(self) -> list[Caption]:
-        dashed = self._quantity == "score" and any(series.dashed for series in self._series)
-        return [
-            Caption("solid: train   dashed: test", "bottom right", colour=self.player.theme.muted)
-        ] * dashed
 
     def hover_text(self, pixel: Array) -> str:
         step, selected = self._step_at(pixel), self.player.frame.selected

@@ -92,7 +92,7 @@ class SweepPlot(Plot):
         if len(sweep.axes) == 2:
             second = sweep.axes[1]
             box = (*_span(first), *_span(second))
-            return Axes(box, first.title, second.title, _ticks(first), _ticks(second), right_margin=70)
+            return Axes(box, first.title, second.title, _ticks(first), _ticks(second), right_margin=78)
         values, scale, title = self._values(sweep)
         low, high = scale.limits(np.nanmin(values, initial=np.inf), np.nanmax(values, initial=-np.inf))
         return Axes((*_span(first), low, high), first.title, title, _ticks(first), scale.ticks(low, high, 8))

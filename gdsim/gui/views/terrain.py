@@ -5,7 +5,7 @@ import numpy as np
 from gdsim.gui.drawing import number
 from gdsim.gui.player import Player
 from gdsim.gui.views.ground import Ground, grid_lines
-from gdsim.gui.views.plot import Box
+from gdsim.gui.views.plot import Box, padded
 from gdsim.problems.surface import Surface
 from gdsim.problems.training import Training
 from gdsim.settings import Array
@@ -79,7 +79,7 @@ class LossTerrain(Terrain):
 
     def __init__(self, training: Training, landscape: Landscape, ground: Ground) -> None:
         self.training, self.landscape, self._ground = training, landscape, ground
-        self.key, self.home, self.labels = ground, tuple(landscape.box), tuple(landscape.labels)
+        self.key, self.home, self.labels = ground, _home(landscape), tuple(landscape.labels)
         self.can_set_start = self.every_step = landscape.exact and training.start.size == 2
         self.start = landscape.project(training.start[None])[0]
         self._paths: dict[TrainingRun, Array] = {}
@@ -112,8 +112,9 @@ class LossTerrain(Terrain):
             return ""
         on_plane = number(self.landscape.loss_at(self.head(frame.selected)), 3)
         return (
-            f"This plane holds {self.landscape.explained:.0%} of the paths' variance. "
-            f"{frame.selected.entrant.label}: true loss {number(frame.selected.loss, 3)}, {on_plane} on the plane."
+            f"This plane holds {sum(self.landscape.explained):.0%} of the paths' variance. "
+            f"{frame.selected.entrant.label}: true loss {number(frame.selected.loss, 3)}, "
+            f"{on_plane} on the plane."
         )
 
 
@@ -167,6 +168,12 @@ class Surveyor:
         self._player.moved.emit()
 
 
+def _home(landscape: Landscape) -> Box:
+    """An exact landscape stays as it is while the race goes on, so it leaves room for overshooting."""
+    box, margin = landscape.box, 0.25 * landscape.exact
+    return (*padded(box[0], box[1], margin), *padded(box[2], box[3], margin))
+
+
 def _same_loss(first: Training, second: Training) -> bool:
     return first is second or (
         first.start.size == second.start.size == 2
@@ -181,5 +188,5 @@ def _landscape(
     yield
     landscape = kept or Landscape.of(training, paths or [training.start[None]])
     side = 96 if landscape.exact else 48
-    xs, ys = grid_lines(box or tuple(landscape.box), side, side)
+    xs, ys = grid_lines(box or _home(landscape), side, side)
     return LossTerrain(training, landscape, Ground(xs, ys, (yield from landscape.heights(xs, ys))))

@@ -1,0 +1,115 @@
+import csv
+
+import numpy as np
+import pytest
+from gui.user import count_colour, pixels_of
+from PySide6.QtWidgets import QApplication
+
+import gdsim
+from gdsim.gui.stage import views_of
+from gdsim.gui.theme import LIGHT
+
+TABLE = "Höhe;Farbe;Art\n" + "".join(
+    f"{row % 2 * 3 + row / 50:.2f};{'rot' if row % 3 else 'NA'};{'AB'[row % 2]}\n".replace(".", ",")
+    for row in range(60)
+)
+
+
+def test_switching_to_training_gives_a_race_that_learns_and_equals_a_fresh_run(user):
+    user.tab("Mode", "Training")
+    user.type("Epochs", "2")
+    user.press("End")
+    fresh = gdsim.run(user.player.experiment).runs
+    assert [each.metrics for each in user.player.frame.standings] == [run.metrics for run in fresh]
+    assert min(run.metrics.test_accuracy for run in fresh) > 0.8
+    assert all(count_colour(user.plot, LIGHT.colour(style)) > 100 for style in range(1, 8))
+    wrong = round(3750 * (1 - fresh[6].metrics.accuracy) + 1250 * (1 - fresh[6].metrics.test_accuracy))
+    assert f"Adam gets {wrong} of 5,000 points wrong" in user.captions()
+    user.tab("Mode", "Surface")
+    assert user.player.experiment == gdsim.load("bowl").replace(view={})
+
+
+@pytest.mark.parametrize("dataset", ["Iris", "Diabetes", "Line"])
+def test_every_view_draws_every_kind_of_data(start, dataset):
+    user = start("line-fit")
+    user.choose("Data set", dataset)
+    user.type("Epochs", "10")
+    user.press("End")
+    for name, title in views_of(user.player.simulation.problem).items():
+        if name not in ("sweep", "compare"):
+            user.tab("View", title)
+            assert (pixels_of(user.plot).min(axis=2) < 235).mean() > 0.02, name
+
+
+def test_a_two_weight_landscape_is_exact_and_sets_the_start(start):
+    user = start("line-fit")
+    terrain, training = user.plot.surveyor.terrain, user.player.simulation.problem
+    assert terrain.heights(np.array([1.0, -1.0])) == pytest.approx(
+        training.measure(np.array([1.0, -1.0])).loss, rel=0.01
+    )
+    user.drag(user.plot, user.at(1, -1))
+    user.wait()
+    assert user.player.simulation.problem.start == pytest.approx([1, -1], abs=0.03)
+
+
+def test_a_larger_landscape_states_its_variance_and_the_true_loss(start):
+    user = start("line-fit")
+    user.choose("Data set", "Iris")
+    user.press("End")
+    assert "of the paths' variance" in user.captions()
+    assert f"true loss {user.player.frame.selected.loss:.3g}" in user.captions()
+
+
+def test_points_are_drawn_erased_and_saved(start, tmp_path):
+    user = start("line-fit")
+    user.choose("Data set", gdsim.problems.training.DATASETS["drawn"].title)
+    user.tab("View", "Data")
+    for pen, places in [("class A", [(-3, 0), (-3, 2)]), ("class B", [(3, 0), (3, 2)]), ("eraser", [(3, 2)])]:
+        user.choose("Pen", pen)
+        for place in places:
+            user.drag(user.plot, user.at(*place))
+            user.wait()
+    user.press("End")
+    assert user.player.frame.selected.metrics.accuracy == 1
+    user.will_pick(tmp_path / "drawn.toml")
+    user.press("Ctrl+S")
+    points = gdsim.load(tmp_path / "drawn.toml").problem.points
+    assert np.array(points) == pytest.approx(np.array([(-3, 0, 0), (-3, 2, 0), (3, 0, 1)]), abs=0.03)
+
+
+def test_a_file_is_previewed_trained_on_and_its_predictions_exported(user, tmp_path):
+    (tmp_path / "a.csv").write_text(TABLE, encoding="utf-8")
+    user.will_pick(tmp_path / "a.csv")
+    user.press("Ctrl+T")
+    dialog = QApplication.activeModalWidget()
+    assert user.find("Separator", dialog).currentText() == "semicolon (auto)"
+    user.choose("Predict", "Höhe", dialog)
+    assert user.find("Task", dialog).currentText() == "regression (auto)"
+    user.choose("Predict", "Art", dialog)
+    user.click("Train", dialog)
+    user.come_back()
+    assert "60 rows" in user.texts(user.window.problem) and "Farbe" in user.texts(user.window.problem)
+    user.type("Step", "200")
+    user.will_pick(tmp_path / "out.csv")
+    user.menu("Export predictions")
+    rows = list(csv.DictReader((tmp_path / "out.csv").read_text(encoding="utf-8-sig").splitlines()))
+    assert len(rows) == 60 and all(row["Art"] == row["predicted"] for row in rows)
+
+
+def test_a_pasted_table_with_a_stray_word_names_it_and_cannot_be_trained(user):
+    QApplication.clipboard().setText(TABLE.replace("3,10", "viel"))
+    user.press("Ctrl+V")
+    dialog = QApplication.activeModalWidget()
+    assert "viel" in user.texts(dialog) and not user.find("Train", dialog).isEnabled()
+    user.click("Cancel", dialog)
+    assert user.player.experiment.problem.name == "bowl"
+
+
+def test_steps_too_long_for_a_frame_give_the_same_result_from_their_thread(start, monkeypatch):
+    monkeypatch.setattr("gdsim.gui.player.HEAVY_STEP", 0)
+    user = start("line-fit")
+    user.press("End")
+    assert user.player.is_heavy
+    assert [each.loss for each in user.player.frame.standings] == [
+        run.loss for run in gdsim.run("line-fit").runs
+    ]

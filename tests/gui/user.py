@@ -1,0 +1,147 @@
+"""A person at the window: real clicks and keys, on controls found by their accessible names."""
+
+import time
+
+import numpy as np
+from PySide6.QtCore import QEvent, QPoint, QPointF, Qt, QTimer
+from PySide6.QtGui import QImage, QKeySequence, QWheelEvent
+from PySide6.QtTest import QTest
+from PySide6.QtWidgets import QApplication, QCheckBox, QLabel, QLineEdit, QMessageBox, QWidget
+
+LEFT, RIGHT = Qt.MouseButton.LeftButton, Qt.MouseButton.RightButton
+PLAIN = Qt.KeyboardModifier.NoModifier
+
+
+def pixels_of(widget):
+    image = widget.grab().toImage().convertToFormat(QImage.Format.Format_RGB32)
+    rows = np.frombuffer(image.constBits(), np.uint8).reshape(image.height(), image.width(), 4)
+    return rows[..., 2::-1].astype(int)
+
+
+def count_colour(widget, colour, within=30):
+    return int((np.abs(pixels_of(widget) - colour.getRgb()[:3]).max(axis=2) <= within).sum())
+
+
+def point(pixel):
+    return QPoint(*np.rint(pixel[:2]).astype(int).tolist())
+
+
+class User:
+    def __init__(self, window):
+        self.window, self.player = window, window.player
+
+    @property
+    def plot(self):
+        return self.window.stage.plots[0]
+
+    def breathe(self):
+        QApplication.processEvents()
+        QApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)
+
+    def wait(self, until=None, seconds=60):
+        """By default, until the window has nothing left to do but keep its copy for recovery."""
+        chores, deadline = self.player.chores, time.monotonic() + seconds
+        until = until or (lambda: not self.player.playing and len(chores) == (self.window.document in chores))
+        for _ in range(2):
+            self.breathe()
+            while not until():
+                assert time.monotonic() < deadline, "the window is still busy"
+                time.sleep(0.001)
+                self.breathe()
+
+    def find(self, name, within=None):
+        widgets = (within or self.window).findChildren(QWidget)
+        (found,) = [widget for widget in widgets if widget.accessibleName() == name and widget.isVisible()]
+        return found
+
+    def texts(self, within=None):
+        labels = (within or self.window).findChildren(QLabel)
+        return "\n".join(label.text() for label in labels if label.isVisible())
+
+    def captions(self):
+        return "\n".join(caption.text for caption in self.plot.captions())
+
+    def standings(self):
+        table = self.window.standings.table
+        rows = (table.topLevelItem(index) for index in range(table.topLevelItemCount()))
+        return {row.text(0): [row.text(column) for column in (1, 2, 3)] for row in rows}
+
+    def click(self, name, within=None, wait=True):
+        widget = self.find(name, within)
+        at = QPoint(7, widget.height() // 2) if isinstance(widget, QCheckBox) else widget.rect().center()
+        QTest.mouseClick(widget, LEFT, PLAIN, at)
+        self.wait() if wait else self.breathe()
+
+    def press(self, keys, wait=True):
+        QTest.keySequence(QApplication.focusWidget() or self.window, QKeySequence(keys))
+        self.wait() if wait else self.breathe()
+
+    def type(self, name, text, within=None, enter=True):
+        field = self.find(name, within)
+        field.setFocus()
+        field.selectAll()
+        QTest.keyClick(field, Qt.Key.Key_Delete)
+        QTest.keyClicks(field, text)
+        if enter:
+            QTest.keyClick(field, Qt.Key.Key_Return)
+        self.wait()
+
+    def choose(self, name, text, within=None):
+        box = self.find(name, within)
+        assert box.findText(text) >= 0, text
+        box.showPopup()
+        box.view().setCurrentIndex(box.model().index(box.findText(text), 0))
+        QTest.keyClick(box.view(), Qt.Key.Key_Return)
+        self.wait()
+
+    def tab(self, name, text, wait=True):
+        bar = self.find(name)
+        index = [bar.tabText(index) for index in range(bar.count())].index(text)
+        QTest.mouseClick(bar, LEFT, PLAIN, bar.tabRect(index).center())
+        self.wait() if wait else self.breathe()
+
+    def menu(self, text, wait=True):
+        self.window.menus.actions[text].trigger()
+        self.wait() if wait else self.breathe()
+
+    def drag(self, widget, *pixels, button=LEFT, each=lambda: None):
+        """Press at the first pixel and release at the last; one pixel makes a click."""
+        widget = widget.viewport() if hasattr(widget, "viewport") else widget
+        QTest.mousePress(widget, button, PLAIN, point(pixels[0]))
+        for pixel in pixels[1:]:
+            QTest.mouseMove(widget, point(pixel))
+            self.breathe()
+            each()
+        QTest.mouseRelease(widget, button, PLAIN, point(pixels[-1]))
+        self.breathe()
+
+    def scroll(self, plot, pixel, notches):
+        at, nothing = QPointF(point(pixel)), Qt.MouseButton.NoButton
+        turn, phase = QPoint(0, 120 * notches), Qt.ScrollPhase.NoScrollPhase
+        QApplication.sendEvent(
+            plot.viewport(), QWheelEvent(at, at, QPoint(), turn, nothing, PLAIN, phase, False)
+        )
+        self.breathe()
+
+    def at(self, *coordinates):
+        return self.plot.mapping.pixels(np.array(coordinates, float))
+
+    def will_pick(self, path):
+        """Type this into the file dialog that opens next."""
+
+        def answer():
+            field = QApplication.activeModalWidget().findChild(QLineEdit, "fileNameEdit")
+            field.setText(str(path))
+            QTest.keyClick(field, Qt.Key.Key_Return)
+
+        QTimer.singleShot(0, answer)
+
+    def will_answer(self, button):
+        choice = getattr(QMessageBox.StandardButton, button)
+        QTimer.singleShot(0, lambda: QTest.mouseClick(QApplication.activeModalWidget().button(choice), LEFT))
+
+    def come_back(self):
+        """With no window manager, nothing else hands the focus back after a dialog."""
+        self.window.activateWindow()
+        self.wait(self.window.isActiveWindow)
+        self.wait()
