@@ -53,8 +53,8 @@ class Experiment(Settings):
     """A problem, the optimizers that race on it, and for how long."""
 
     version: int = FORMAT_VERSION
-    title: str = Field("", max_length=200)
-    description: str = Field("", max_length=5000)
+    title: str = Field(default="", max_length=200)
+    description: str = Field(default="", max_length=5000)
     # One of the two is the length of the race; the other is 0.
     steps: int = setting(0, "Steps", "How long the race is.", span=(10, 1e5), log=True, ge=0, le=MAX_STEPS)
     epochs: int = setting(0, "Epochs", "Passes over the data.", span=(1, 1000), log=True, ge=0, le=MAX_STEPS)

@@ -28,24 +28,24 @@ OVERLAYS = {
 
 class View(Settings):
     name: ViewName = "auto"
-    step: int = Field(0, ge=0)
+    step: int = Field(default=0, ge=0)
     # The optimizer that the inspector and the overlays follow, from 1.
-    selected: int = Field(1, ge=1)
+    selected: int = Field(default=1, ge=1)
     overlays: tuple[str, ...] = ()
     # "loss" or the name of a term; a term is drawn at `coordinate` (from 1), or as its norm for 0.
-    plot: str = Field("loss", max_length=60)
-    coordinate: int = Field(0, ge=0)
+    plot: str = Field(default="loss", max_length=60)
+    coordinate: int = Field(default=0, ge=0)
     against: Literal["steps", "evaluations"] = "steps"
     log_loss: bool = True
     # The part of the plane on show as xmin, xmax, ymin, ymax; empty for the problem's own box.
     zoom: tuple[float, ...] = ()
     equal_axes: bool = False
-    azimuth: float = Field(-35.0, ge=-180, le=180)
-    elevation: float = Field(38.0, ge=0, le=90)
-    magnify: float = Field(1.0, ge=0.25, le=8)
+    azimuth: float = Field(default=-35.0, ge=-180, le=180)
+    elevation: float = Field(default=38.0, ge=0, le=90)
+    magnify: float = Field(default=1.0, ge=0.25, le=8)
     log_height: bool = False
     # What the sweep varies, as on the command line: "lr=1e-4:1:64".
-    vary: tuple[str, ...] = Field((), max_length=2)
+    vary: tuple[str, ...] = Field(default=(), max_length=2)
     measure: Literal["loss", "steps"] = "loss"
 
     @field_validator("overlays")

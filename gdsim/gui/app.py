@@ -22,7 +22,10 @@ def application() -> QApplication:
     running = QApplication.instance()
     if isinstance(running, QApplication):
         return running
-    app = QApplication(["gdsim"], applicationName="gdsim")
+    # A thread that loads data or typesets must hand the interpreter back well within a frame.
+    sys.setswitchinterval(0.0005)
+    app = QApplication(["gdsim"])
+    app.setApplicationName("gdsim")
     app.setStyle("Fusion")
     app.setWindowIcon(QIcon(str(resource("icon.svg"))))
     return app
@@ -44,8 +47,6 @@ def open_window(source: str | None, play: bool, speed: float | None) -> Window:
 
 
 def launch(source: str | None, play: bool, speed: float | None) -> int:
-    # A thread that loads data or typesets must hand the interpreter back well within a frame.
-    sys.setswitchinterval(0.0005)
     window = open_window(source, play, speed)
     sys.excepthook = lambda *fault: show_fault(window, *fault)
     # Qt's loop would never notice Python's own handler. Unsaved work is recovered at the next start.
@@ -70,12 +71,10 @@ def show_fault(
         return
     window.player.playing = False
     window.document.keep_copy()
-    box = QMessageBox(
-        QMessageBox.Icon.Warning, "Unexpected error", "", parent=window, objectName=details[-300:]
-    )
+    box = QMessageBox(QMessageBox.Icon.Warning, "Unexpected error", "", parent=window)
+    box.setObjectName(details[-300:])
     box.setTextFormat(Qt.TextFormat.PlainText)
-    box.setText(
-        f"gdsim met an error of its own. Your work is still here, and can be saved.\n\n{kind.__name__}: {fault}"
-    )
+    comfort = "gdsim met an error of its own. Your work is still here, and can be saved."
+    box.setText(f"{comfort}\n\n{kind.__name__}: {fault}")
     box.setDetailedText(details)
     box.open()

@@ -83,7 +83,7 @@ def draw_dots(painter: QPainter, points: Array, colour: QColor | str, size: floa
         # Dots too small to look round are drawn square, which is several times faster.
         cap = Qt.PenCapStyle.RoundCap if size > 2.6 else Qt.PenCapStyle.SquareCap
         painter.setPen(QPen(QColor(colour), size, Qt.PenStyle.SolidLine, cap))
-        painter.drawPointsNp(np.ascontiguousarray(points[:, 0]), np.ascontiguousarray(points[:, 1]))
+        painter.drawPoints(polygon(points))
 
 
 def arrow_segments(tails: Array, tips: Array, barb: float) -> Array:

@@ -5,7 +5,7 @@ from typing import Any
 
 from gdsim.errors import InputError
 from gdsim.experiment import Experiment, ProblemSettings
-from gdsim.gui.chores import Chore, with_progress
+from gdsim.gui.chores import Chore, in_thread, with_progress
 from gdsim.gui.player import Player
 from gdsim.optimizers import Optimizer
 from gdsim.problems.surface import SurfaceSettings
@@ -70,6 +70,8 @@ def switch_problem(player: Player, settings: ProblemSettings) -> None:
     def adopt(experiment: Experiment) -> None:
         player.pause()
         player.edit(experiment, rewind=True)
+        if getattr(settings, "dataset", "") == "drawn":
+            player.show(name="data", zoom=())
 
     player.load(_suited(player, settings), adopt)
 
@@ -81,6 +83,9 @@ def _suited(player: Player, settings: ProblemSettings) -> Chore[Experiment]:
         problem: Any = yield from with_progress(
             lambda progress: settings.build(before.seed, progress), player.report_loading, patience=0.03
         )
+        if not problem.data.rows:
+            # Nothing is drawn yet, so the rates are tried on points much like those to come.
+            problem = yield from in_thread(settings.replace(dataset="xor", size=100, noise=0.1).build)
         epochs = min(max(1, TRAINING_STEPS // problem.steps_per_epoch), MAX_EPOCHS)
         length = {"steps": 0, "epochs": int(float(f"{epochs:.1g}"))}
     else:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from typing import Any, get_origin
 
 from PySide6.QtCore import QPointF, Qt
@@ -63,15 +64,17 @@ class Entry(QLineEdit):
             super().keyPressEvent(event)
             return
         # Hand the keys back to the transport.
-        self.commit()
         self.clearFocus()
+        self.commit()
 
 
 class Slider(QSlider):
     """Jumps to where it is clicked, and can carry a mark."""
 
     def __init__(self, name: str, tip: str, notches: int = NOTCHES) -> None:
-        super().__init__(Qt.Orientation.Horizontal, maximum=notches, singleStep=10, pageStep=100)
+        super().__init__(Qt.Orientation.Horizontal)
+        self.setMaximum(notches)
+        self.setSingleStep(10)
         control(self, name, tip)
         self.setMinimumSize(40, 18)
         self._mark: tuple[float, str] | None = None
@@ -216,9 +219,7 @@ class Form(QWidget):
             if name not in self.fields:
                 if folded:
                     continue
-                self.fields[name] = Field(
-                    self._player, setting, lambda value, name=name: self._apply(name, value)
-                )  # type: ignore[misc]
+                self.fields[name] = Field(self._player, setting, partial(self._apply, name))
                 (self._advanced if setting.advanced else self._everyday).addWidget(self.fields[name])
             applies = name in self._values and setting.applies_to(self._values)
             self.fields[name].setVisible(applies and not folded)

@@ -60,7 +60,8 @@ class Menus:
     ) -> QAction:
         action = self.actions[text.rstrip("…")] = QAction(text, self._window, checkable=bool(tick))
         action.setShortcuts([QKeySequence(key) for key in keys])
-        action.triggered.connect(lambda: (do(), self.follow()))
+        action.triggered.connect(lambda: do())
+        action.triggered.connect(self.follow)
         # On the window too, so that the shortcut works while the menu bar is hidden.
         for owner in filter(None, (menu, self._window)):
             owner.addAction(action)
@@ -127,9 +128,7 @@ class Menus:
             self._add(menu, "Step forward", partial(player.step, 1), "Right"),
             self._add(menu, "Step back", partial(player.step, -1), "Left"),
             self._add(menu, "Rewind", player.rewind, "Home"),
-            self._add(
-                menu, "Go to the end", lambda: (player.pause(), player.seek(player.simulation.steps)), "End"
-            ),
+            self._add(menu, "Go to the end", lambda: player.go_to(player.simulation.steps), "End"),
         ]
         self._add(menu, "Walk through the rule", lambda: player.walk(player.line is None), "W")
         menu.addSeparator()
@@ -189,7 +188,8 @@ class Menus:
         )
         sheet = described(QTextBrowser(), "Shortcuts")
         sheet.setHtml(f'<table cellpadding="2" cellspacing="1">{rows}</table>')
-        dialog = QDialog(self._window, windowTitle="Shortcuts")
+        dialog = QDialog(self._window)
+        dialog.setWindowTitle("Shortcuts")
         dialog.setLayout(column(sheet, margin=10))
         dialog.finished.connect(dialog.deleteLater)
         dialog.resize(620, 660)

@@ -67,7 +67,7 @@ class Player(QObject):
         self._last_tick = self._last_readout = 0.0
         self._heavy_problem: Problem | None = None
         self.simulation = Simulation(
-            self.experiment, simulation and simulation.problem, simulation, self._watch
+            self.experiment, simulation.problem if simulation else None, simulation, self._watch
         )
         self._position = float(min(self.view.step, self.simulation.steps))
         self.frame: Frame = finish(self.simulation.frame(0, exact=False))
@@ -247,6 +247,10 @@ class Player(QObject):
         self._position = float(min(max(step, 0), self.simulation.steps))
         self._refresh()
 
+    def go_to(self, step: int) -> None:
+        self.pause()
+        self.seek(step)
+
     def rewind(self) -> None:
         self.pause()
         self.walk(False)
@@ -345,7 +349,7 @@ class Player(QObject):
         self.chores.start("frame", self.paced(self._frame(step, exact)), self._publish)
 
     def paced(self, job: Job[T], problem: Problem | None = None) -> Chore[T]:
-        """A job that takes steps on the problem, moved to another thread if one step is too long for a frame."""
+        """A job that takes steps, moved to another thread if one step is too long for a frame."""
         heavy = self.is_heavy or getattr(problem, "step_cost", 0) * 1e-9 > HEAVY_STEP
         return off_thread(job) if heavy else job
 
@@ -362,7 +366,7 @@ class Player(QObject):
     def _frame(self, step: int, exact: bool) -> Job[Frame]:
         simulation, selected = self.simulation, self.selected
         if isinstance(simulation.problem, Surface):
-            # A short race is recorded whole, so that its axes never jump; a long one, far enough for the ghost.
+            # A short race is recorded whole, so that its axes never jump; a long one, one step ahead.
             whole = simulation.within_reach(simulation.steps, 0.01) == simulation.steps
             yield from self._record(simulation.steps if whole else min(step + 1, simulation.steps))
         yield from simulation.measure_curves(step)

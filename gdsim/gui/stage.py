@@ -100,7 +100,7 @@ class Stage(QWidget):
         self.tabs.setExpanding(False)
         self.tabs.currentChanged.connect(self._choose)
         self.pen = Choice("Pen", "The class of the points that you draw, or the eraser.", lambda _: None)
-        self.pen.offer([*((f"class {'ABCD'[at]}", at) for at in range(4)), ("eraser", ERASER)], 0)
+        self.pen.offer([*((f"class {at}", at) for at in range(4)), ("eraser", ERASER)], 0)
         self.pen.setMinimumContentsLength(7)
         self.progress = described(QProgressBar(maximum=100, textVisible=False), "Progress of the study")
         self.progress.setFixedSize(60, 8)

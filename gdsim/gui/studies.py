@@ -1,6 +1,6 @@
 """Basin maps, sweeps and fair races for the window, worked out in another process."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator, Iterator
 from typing import Any
 
 from PySide6.QtCore import QObject, Signal
@@ -9,6 +9,8 @@ from gdsim.errors import InputError
 from gdsim.gui.chores import WAIT, Chore
 from gdsim.gui.player import Player
 from gdsim.studies import Worker
+
+Study = Callable[..., Generator[Any, None, None]]
 
 
 class Studies(QObject):
@@ -20,13 +22,13 @@ class Studies(QObject):
         super().__init__()
         self._player = player
         self._worker: Worker | None = None
-        # By kind of study: what was last asked for, and the newest result, which may be for an older question.
+        # By kind of study: what was last asked for, and the newest result, which may be for an older one.
         self.asked: dict[str, object] = {}
         self.results: dict[str, Any] = {}
         self.running = self.error = ""
         self.progress = 0.0
 
-    def request(self, kind: str, key: object, stages: Callable[..., Iterator[Any]], *args: Any) -> None:
+    def request(self, kind: str, key: object, stages: Study, *args: Any) -> None:
         if self.asked.get(kind) == key:
             return
         self.interrupt()
@@ -54,14 +56,14 @@ class Studies(QObject):
         self._player.chores.cancel(self)
         self.running = ""
 
-    def _follow(self, kind: str, stages: Callable[..., Iterator[Any]], args: tuple[Any, ...]) -> Chore[None]:
+    def _follow(self, kind: str, stages: Study, args: tuple[Any, ...]) -> Chore[None]:
         for result in stages(*args) if self._player.exporting else self._polled(stages, args):
             if result is not None:
                 self.results[kind], self.progress = result, result.progress
                 self.changed.emit()
             yield not self._player.exporting and WAIT
 
-    def _polled(self, stages: Callable[..., Iterator[Any]], args: tuple[Any, ...]) -> Iterator[Any]:
+    def _polled(self, stages: Study, args: tuple[Any, ...]) -> Iterator[Any]:
         self._worker = self._worker or Worker()
         self._worker.submit(stages, *args)
         self.changed.emit()

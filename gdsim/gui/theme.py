@@ -40,7 +40,7 @@ class Theme:
     def class_colours(self, count: int) -> Array:
         """RGB rows, with further hues by the golden angle once the chosen ones run out."""
         more = (QColor.fromHsvF(index * 0.382 % 1, 0.45, 0.75) for index in range(len(self.classes), count))
-        return np.array([rgb(colour) for colour in (*self.classes, *more)])[:count]
+        return np.array([*map(rgb, self.classes), *map(rgb, more)])[:count]
 
 
 LIGHT = Theme(

@@ -138,7 +138,8 @@ class Window(QMainWindow):
         self.presenting = on
         if on:
             self._sizes_before = self._columns.sizes()
-        self.setWindowState(self.windowState() ^ Qt.WindowState.WindowFullScreen)
+        full = Qt.WindowState.WindowFullScreen
+        self.setWindowState(self.windowState() | full if on else self.windowState() & ~full)
         for widget in (self.menuBar(), self.transport, self.standings, self.stage.bar, self.stage.curves.bar):
             widget.setVisible(not on)
         self.menus.leave.setEnabled(on)

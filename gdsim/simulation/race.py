@@ -83,7 +83,7 @@ class Simulation:
                 rule = _dynamics(optimizer)
                 run = next((run for run in kept if run.optimizer == rule), None) or start(rule)
                 self.entrants.append(Entrant(place, label, style, run))
-        self.runs = [entrant.run for entrant in self.entrants]
+        self.runs: list[Run] = [entrant.run for entrant in self.entrants]
 
     def _starter(self, watch: Watch | None) -> Callable[[Optimizer], Run]:
         problem, steps = self.problem, self.steps

@@ -32,7 +32,7 @@ def has_colour(image, style):
 def test_each_view_is_drawn_at_the_size_asked_for(tmp_path, source, view):
     render(gdsim.load(source), tmp_path / "a.png", view, size=(1001, 603))
     with Image.open(tmp_path / "a.png") as image:
-        assert image.size == (1001, 603) and has_colour(image, 1)
+        assert image.size == (1001, 603) and has_colour(image, 7 if source == "bowl" else 1)
 
 
 @pytest.mark.parametrize("view", ["all", "3d"])

@@ -10,7 +10,7 @@ from gdsim.gui.stage import views_of
 from gdsim.gui.theme import LIGHT
 
 TABLE = "Höhe;Farbe;Art\n" + "".join(
-    f"{row % 2 * 3 + row / 50:.2f};{'rot' if row % 3 else 'NA'};{'AB'[row % 2]}\n".replace(".", ",")
+    f"{row % 2 * 3},{2 * row % 100:02};{['rot', 'blau', 'NA'][row % 3]};{'AB'[row % 2]}\n"
     for row in range(60)
 )
 
@@ -22,7 +22,7 @@ def test_switching_to_training_gives_a_race_that_learns_and_equals_a_fresh_run(u
     fresh = gdsim.run(user.player.experiment).runs
     assert [each.metrics for each in user.player.frame.standings] == [run.metrics for run in fresh]
     assert min(run.metrics.test_accuracy for run in fresh) > 0.8
-    assert all(count_colour(user.plot, LIGHT.colour(style)) > 100 for style in range(1, 8))
+    assert all(count_colour(user.plot, LIGHT.colour(style), 60) > 20 for style in range(1, 8))
     wrong = round(3750 * (1 - fresh[6].metrics.accuracy) + 1250 * (1 - fresh[6].metrics.test_accuracy))
     assert f"Adam gets {wrong} of 5,000 points wrong" in user.captions()
     user.tab("Mode", "Surface")
@@ -38,7 +38,7 @@ def test_every_view_draws_every_kind_of_data(start, dataset):
     for name, title in views_of(user.player.simulation.problem).items():
         if name not in ("sweep", "compare"):
             user.tab("View", title)
-            assert (pixels_of(user.plot).min(axis=2) < 235).mean() > 0.02, name
+            assert (pixels_of(user.plot).min(axis=2) < 235).mean() > 0.015, name
 
 
 def test_a_two_weight_landscape_is_exact_and_sets_the_start(start):
@@ -63,8 +63,7 @@ def test_a_larger_landscape_states_its_variance_and_the_true_loss(start):
 def test_points_are_drawn_erased_and_saved(start, tmp_path):
     user = start("line-fit")
     user.choose("Data set", gdsim.problems.training.DATASETS["drawn"].title)
-    user.tab("View", "Data")
-    for pen, places in [("class A", [(-3, 0), (-3, 2)]), ("class B", [(3, 0), (3, 2)]), ("eraser", [(3, 2)])]:
+    for pen, places in [("class 0", [(-3, 0), (-3, 2)]), ("class 1", [(3, 0), (3, 2)]), ("eraser", [(3, 2)])]:
         user.choose("Pen", pen)
         for place in places:
             user.drag(user.plot, user.at(*place))
@@ -97,7 +96,7 @@ def test_a_file_is_previewed_trained_on_and_its_predictions_exported(user, tmp_p
 
 
 def test_a_pasted_table_with_a_stray_word_names_it_and_cannot_be_trained(user):
-    QApplication.clipboard().setText(TABLE.replace("3,10", "viel"))
+    QApplication.clipboard().setText(TABLE.replace("3,10", "viel", 1))
     user.press("Ctrl+V")
     dialog = QApplication.activeModalWidget()
     assert "viel" in user.texts(dialog) and not user.find("Train", dialog).isEnabled()

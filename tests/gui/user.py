@@ -92,7 +92,7 @@ class User:
         box.showPopup()
         box.view().setCurrentIndex(box.model().index(box.findText(text), 0))
         QTest.keyClick(box.view(), Qt.Key.Key_Return)
-        self.wait()
+        self.come_back()
 
     def tab(self, name, text, wait=True):
         bar = self.find(name)
@@ -130,6 +130,9 @@ class User:
         """Type this into the file dialog that opens next."""
 
         def answer():
+            if not QApplication.activeModalWidget():
+                QTimer.singleShot(5, answer)
+                return
             field = QApplication.activeModalWidget().findChild(QLineEdit, "fileNameEdit")
             field.setText(str(path))
             QTest.keyClick(field, Qt.Key.Key_Return)
@@ -142,6 +145,7 @@ class User:
 
     def come_back(self):
         """With no window manager, nothing else hands the focus back after a dialog."""
-        self.window.activateWindow()
-        self.wait(self.window.isActiveWindow)
+        top = QApplication.activeModalWidget() or self.window
+        top.activateWindow()
+        self.wait(lambda: QApplication.focusWindow() is top.windowHandle())
         self.wait()

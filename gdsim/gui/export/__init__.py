@@ -24,7 +24,7 @@ def render(
     dark: bool = False,
     progress: Progress = no_progress,
 ) -> None:
-    """Draw the saved view at `step`, or film it up to there. The default is the saved step, or else the end."""
+    """Draw the saved view at `step`, or film it up to there. By default, the saved step or else the end."""
     application()
     simulation = Simulation(experiment)
     if step is None:

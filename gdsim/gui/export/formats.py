@@ -95,7 +95,7 @@ def _film(figure: Figure, draft: Path, last: int, progress: Progress, frames: in
             step = math.ceil(position)
             yield from figure.go_to(step, 1 - (step - position))
             add(_array(figure.image()))
-            yield
+            yield None
         yield from in_thread(finish, patience=0.02)
 
 
@@ -112,7 +112,7 @@ def _gif(
     from PIL import Image
 
     def picture(pixels: Array) -> Image.Image:
-        return Image.frombuffer("RGB", pixels.shape[1::-1], pixels.data, "raw", "BGRX", 0, 1)
+        return Image.frombuffer("RGB", pixels.shape[1::-1], pixels, "raw", "BGRX", 0, 1)
 
     exact = [int(value) for colour in (theme.paper, theme.ink, *theme.racers) for value in rgb(colour)]
     found = picture(last).quantize(256 - len(exact) // 3, Image.Quantize.FASTOCTREE).getpalette() or []

@@ -96,8 +96,8 @@ class Inspector(QWidget):
         selected, problem = frame.selected, frame.simulation.problem
         lines = (_BEFORE, *player.lines) if selected else ()
         self.walk.setChecked(player.line is not None)
-        for each in (self.walk, self.copy):
-            each.setEnabled(bool(selected))
+        self.walk.setEnabled(bool(selected))
+        self.copy.setEnabled(bool(selected))
         self.title.setText(f"Step {selected.step:,}: {selected.entrant.label}" if selected else "Inspector")
         self.settings.setText(self._settings() if selected else "Tick an optimizer to see its rule here.")
         size = problem.start.size

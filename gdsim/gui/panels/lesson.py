@@ -103,8 +103,7 @@ class LessonPanel(QWidget):
         if self.finished or not (self.page.question or self.page.explanation or self.page.challenge):
             self.go_on()
         elif self.started:
-            self._player.pause()
-            self._player.seek(self._player.simulation.steps)
+            self._player.go_to(self._player.simulation.steps)
         else:
             self.play()
 

@@ -49,7 +49,7 @@ class Standings(QWidget):
         problem = frame.simulation.problem
         training = problem if isinstance(problem, Training) else None
         tested = bool(training and len(training.data.test_targets))
-        score = "R²" if training and not training.data.classes else "test" if tested else "right"
+        score = "R²" if training and not training.data.classes else "test" if tested else "train"
         table.setHeaderLabels(["Standings", "loss" if frame.exact else "≈ loss", score, "verdict"])
         table.setColumnHidden(SCORE, not training)
         table.blockSignals(True)

@@ -1,6 +1,7 @@
 """The controls that go with the sweep and with the fair race."""
 
 import math
+from functools import partial
 
 from PySide6.QtWidgets import QHeaderView, QTreeWidget, QTreeWidgetItem, QWidget
 
@@ -22,9 +23,8 @@ class SweepBar(QWidget):
         self._player = player
         sides = ("Across", "Up")
         self.names = [
-            Choice(side, "The setting to vary.", lambda name, at=at: self._choose(at, name))
-            for at, side in enumerate(sides)
-        ]  # type: ignore[misc]
+            Choice(side, "The setting to vary.", partial(self._choose, at)) for at, side in enumerate(sides)
+        ]
         self.ranges = [Entry(f"{side}: range", "from:to:count", self._type) for side in sides]
         self.measure = Choice("Measure", "What the map shows.", lambda measure: player.show(measure=measure))
         self.mistake = label(role="mistake", wrap=True)

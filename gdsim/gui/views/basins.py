@@ -35,6 +35,10 @@ def diverged_colour(theme: Theme) -> str:
     return mixed(theme.muted, theme.paper, 0.45).name()
 
 
+def _place(minimum: Array) -> str:
+    return f"({', '.join(number(round(x, 6), 3) for x in minimum)})"
+
+
 class BasinPlot(ContourPlot):
     def __init__(self, player: Player, surveyor: Surveyor, studies: Studies) -> None:
         super().__init__(
@@ -121,9 +125,9 @@ class BasinPlot(ContourPlot):
             return [*captions, Caption(self._studies.error or "Mapping…")] if self.racers else captions
         colours = theme.class_colours(len(basins.minima)).astype(int).tolist()
         for index in np.argsort(-basins.shares, kind="stable")[:LISTED]:
-            place = ", ".join(number(round(x, 6), 3) for x in basins.minima[index])
+            place = _place(basins.minima[index])
             captions.append(
-                Caption(f"{basins.shares[index]:.0%} ({place})", "key", swatch=QColor(*colours[index]).name())
+                Caption(f"{basins.shares[index]:.0%} {place}", "key", swatch=QColor(*colours[index]).name())
             )
         if len(basins.minima) > LISTED:
             captions.append(Caption(f"{len(basins.minima) - LISTED:,} more minima", "key"))
@@ -148,7 +152,7 @@ class BasinPlot(ContourPlot):
         cell = tuple((np.append(shares, 0)[1::-1] * basins.labels.shape).astype(int))
         if (found := basins.labels[cell]) < 0:
             return "not settled yet" if found == UNSETTLED else "diverges"
-        return f"reaches ({', '.join(number(x, 3) for x in basins.minima[found])}) in {basins.steps[cell]:,.0f} steps"
+        return f"reaches {_place(basins.minima[found])} in about {basins.steps[cell]:,.0f} steps"
 
     def released(self, pixel: Array, was_dragged: bool) -> None:
         self.set_start(pixel)

@@ -34,7 +34,8 @@ def draw_captions(
     metrics, gap = QFontMetrics(painter.font()), round(6 * theme.scale)
     room = area.adjusted(gap, gap, -gap, -gap)
     for corner in dict.fromkeys(caption.corner for caption in captions):
-        rows, height = [], 0
+        rows: list[tuple[Caption, QRect]] = []
+        height = 0
         for caption in (caption for caption in captions if caption.corner == corner):
             indent = 3 * gap if caption.style or caption.swatch else 0
             bounds = QRect(0, 0, room.width() - 2 * gap - indent, 0)

@@ -70,7 +70,11 @@ class ComparisonPlot(Plot):
         theme, styles = self.player.theme, self.player.frame.simulation.experiment.styles
         for row in found.rows[::-1]:
             low, median, high = (
-                mapping.pixels(np.column_stack([row.steps, self._scale.place(curve).clip(*mapping.box[2:])]))
+                mapping.pixels(
+                    np.column_stack(
+                        [row.steps, self._scale.place(curve).clip(mapping.box[2], mapping.box[3])]
+                    )
+                )
                 for curve in (row.low_curve, row.median_curve, row.high_curve)
             )
             colour, known = theme.colour(styles[row.place]), ~np.isnan(low + high).any(axis=1)

@@ -39,7 +39,7 @@ class ContourPlot(RacePlot):
         if terrain is None:
             return Axes((0, 1, 0, 1), shown=False)
         if self._curve:
-            heights = terrain.heights(np.linspace(*terrain.home, 400)[:, None])
+            heights = terrain.heights(np.linspace(terrain.home[0], terrain.home[1], 400)[:, None])
             heights = heights[np.abs(heights) < 1e12]
             low, high = np.quantile(heights, (0, 0.98)) if heights.size else (0, 1)
             return Axes(self.fitted((*terrain.home, *padded(low, high, 0.12))), "x", "f(x)")
@@ -57,7 +57,9 @@ class ContourPlot(RacePlot):
         if not self._curve:
             self.ground_of(terrain, mapping).draw(painter, mapping, theme)
             return
-        curve = _on_curve(terrain, mapping, np.linspace(*mapping.box[:2], area.width())[:, None])
+        curve = _on_curve(
+            terrain, mapping, np.linspace(mapping.box[0], mapping.box[1], area.width())[:, None]
+        )
         under = np.nan_to_num(curve, nan=area.bottom() + 9).clip(-9, (area.right() + 9, area.bottom() + 9))
         corners = [(area.right() + 1, area.bottom() + 9), (area.left(), area.bottom() + 9)]
         painter.setPen(pen(faded(theme.paper, 0)))

@@ -108,7 +108,7 @@ class DecisionPlot(DataPlot):
         self._last_dab = np.zeros(2)
 
     def axes(self) -> Axes:
-        return Axes(self.fitted(self.scatter.box), *self.scatter.labels)
+        return Axes(self.fitted(self.scatter.box), self.scatter.labels[0], self.scatter.labels[1])
 
     def prepare(self) -> None:
         self.ask(self.axes().box, 1500 if self.player.playing else 16_000, rings=True)
@@ -212,7 +212,10 @@ class MapsPlot(DataPlot):
         found, theme = self.current, self.player.theme
         painter.setFont(theme.font(12))
         for standing, area in self._tiles():
-            prediction, style = found and found.by_place.get(standing.entrant.place), standing.entrant.style
+            prediction, style = (
+                found.by_place.get(standing.entrant.place) if found else None,
+                standing.entrant.style,
+            )
             with saved(painter):
                 painter.setClipRect(area, Qt.ClipOperation.IntersectClip)
                 tile = Mapping(area, mapping.box)

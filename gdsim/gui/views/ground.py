@@ -1,6 +1,7 @@
 """Heights on a grid, and their filled contours."""
 
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from contourpy import ContourGenerator, contour_generator
@@ -22,8 +23,8 @@ def grid_lines(box: Box, columns: int, rows: int) -> tuple[Array, Array]:
 
 def contour_segments(generator: ContourGenerator, levels: Array) -> Array:
     """The contour lines as rows of (x1, y1, x2, y2). The generator's line type is ChunkCombinedNan."""
-    lines = [points for (chunks,) in generator.multi_lines(levels) for points in chunks if points is not None]
-    return np.vstack([np.empty((0, 4)), *map(joined, lines)])  # type: ignore[arg-type]
+    found: Any = generator.multi_lines(levels)
+    return np.vstack([np.empty((0, 4)), *(joined(points) for ((points,),) in found if points is not None)])
 
 
 def contours_of(xs: Array, ys: Array, z: Array) -> ContourGenerator:
@@ -40,10 +41,10 @@ class Ground:
 
     @cached_property
     def levels(self) -> Array:
-        """Spaced by the area that they enclose, so that rings are evenly spread and the floor is drawn too."""
+        """Spaced by the area that they enclose, so that rings are evenly spread, down to the floor."""
         defined = self.z[~np.isnan(self.z)]
         if not defined.size or defined.min() == defined.max():
-            return np.array(padded(*[defined.max(initial=0.0) if not defined.size else defined[0]] * 2))
+            return np.array(padded(*[defined[0] if defined.size else 0.0] * 2))
         sample = np.sort(np.append(defined[:: 1 + defined.size // 20_000], [defined.min(), defined.max()]))
         by_area = sample[(np.linspace(0, 1, BANDS + 1) ** 1.9 * (len(sample) - 1)).astype(int)]
         # On a plateau most of the area is at one height: a little even spacing keeps the slopes drawn.
@@ -78,8 +79,8 @@ class Ground:
         painter.setRenderHint(QPainter.RenderHint.Antialiasing, False)
         painter.setPen(Qt.PenStyle.NoPen)
         edges = np.concatenate([[-np.inf], self.levels[1:-1], [np.inf]])
-        bands = self._generator.multi_filled(edges)
-        for ((points,), (offsets,)), colour in zip(bands, self.colours(theme), strict=True):  # type: ignore[misc]
+        bands: Any = self._generator.multi_filled(edges)
+        for ((points,), (offsets,)), colour in zip(bands, self.colours(theme), strict=True):
             if points is not None and offsets is not None:
                 outline, path = polygon(mapping.pixels(points).clip(-3e4, 3e4)), QPainterPath()
                 for first, end in zip(offsets[:-1].tolist(), offsets[1:].tolist(), strict=True):

@@ -20,6 +20,7 @@ from gdsim.gui.drawing import (
 from gdsim.gui.player import Player
 from gdsim.gui.theme import Theme, faded
 from gdsim.gui.views.captions import Caption
+from gdsim.gui.views.ground import grid_lines
 from gdsim.gui.views.plot import Box
 from gdsim.problems.surface import Surface
 from gdsim.settings import Array
@@ -156,7 +157,7 @@ def _downhill(surface: Surface, points: Array, sides: Array) -> Array:
 
 
 def _seeds(box: Box, columns: int, rows: int) -> Array:
-    xs, ys = (np.linspace(*ends, 2 * n + 1)[1::2] for ends, n in ((box[:2], columns), (box[2:], rows)))
+    xs, ys = (line[1::2] for line in grid_lines(box, 2 * columns + 1, 2 * rows + 1))
     return np.array(np.meshgrid(xs, ys)).reshape(2, -1).T
 
 

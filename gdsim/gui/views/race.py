@@ -155,8 +155,8 @@ class RacePlot(Plot):
 
     def key_side(self) -> str:
         terrain = self.surveyor.terrain
-        start = terrain and self.scenery(terrain, self.mapping)[2](terrain.start[None])[0]
-        return "left" if start is not None and start[0] > self.area.center().x() else "right"
+        start = self.scenery(terrain, self.mapping)[2](terrain.start[None])[0, 0] if terrain else 0
+        return "left" if start > self.area.center().x() else "right"
 
     def hover_text(self, pixel: Array) -> str:
         terrain, point = self.surveyor.terrain, self.point_at(pixel)
@@ -217,9 +217,8 @@ class RacePlot(Plot):
                 hits.append((distances[index], step, standing.entrant.place))
         if hits:
             _, step, place = min(hits)
-            self.player.pause()
+            self.player.go_to(step)
             self.player.show(selected=place + 1)
-            self.player.seek(step)
         return bool(hits)
 
 

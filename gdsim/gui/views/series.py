@@ -2,7 +2,7 @@
 
 import math
 from functools import partial
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from PySide6.QtCore import QLineF
@@ -41,7 +41,7 @@ class SeriesPlot(Plot):
         self._series: list[Series] = []
         self._scale = Scale(False)
         # For each series: how many values have been looked at, and the lowest and highest of them.
-        self._extents: dict[object, tuple[int, float, float]] = {}
+        self._extents: dict[tuple[Run, bool, str, int], tuple[int, float, float]] = {}
         self._rates: dict[Run, tuple[Array, Array]] = {}
 
     def suits(self) -> bool:
@@ -81,7 +81,7 @@ class SeriesPlot(Plot):
 
     # The axes
 
-    def _times(self, run: Run, steps: Array | int) -> Array:
+    def _times(self, run: Run, steps: Array | int) -> Any:
         if self.player.view.against == "steps" or self._quantity == "lr":
             return np.asarray(steps) / (self._training.steps_per_epoch if self._training else 1)
         if isinstance(run, SurfaceRun):
@@ -134,7 +134,7 @@ class SeriesPlot(Plot):
             self._scale, lowest, highest = Scale(False), max(lowest, -0.2), 0.985
         elif self._is_loss:
             name, floor = "loss" if training else "f", self.player.frame.simulation.problem.floor
-            self._scale = loss_scale(view.log_loss, floor, lowest)
+            self._scale = loss_scale(view.log_loss and highest > lowest, floor, lowest)
             if self._series and math.isfinite(first := float(self._series[0].values[0])):
                 highest = min(
                     highest, first + (100 if view.log_loss else 1) * (first - lowest) + 1e-3 * abs(first)
@@ -255,8 +255,7 @@ class SeriesPlot(Plot):
         return int(steps[np.abs(self._times(run, steps) - time).argmin()])
 
     def pressed(self, pixel: Array) -> None:
-        self.player.pause()
-        self.player.seek(self._step_at(pixel))
+        self.player.go_to(self._step_at(pixel))
 
     dragged = pressed
 

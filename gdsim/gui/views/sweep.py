@@ -51,7 +51,7 @@ def _span(axis: Axis) -> tuple[float, float]:
 
 
 def _ticks(axis: Axis) -> Ticks | None:
-    return log_ticks(*sorted(_span(axis)), 8) if axis.log else None
+    return log_ticks(min(_span(axis)), max(_span(axis)), 8) if axis.log else None
 
 
 class SweepPlot(Plot):

@@ -175,9 +175,8 @@ class TrainingSettings(Settings):
 
     def with_source(self, **source: Any) -> Self:
         """These settings on other data, without what belonged to the old data and with a model that fits."""
-        dropped = {*_OF_THE_SOURCE, "model", "start", "degree"}
-        if self.dataset == "drawn":
-            dropped.add("test_fraction")
+        # What an example weakens on purpose, such as raw features, must not follow onto other data.
+        dropped = {*PREPARATION, "model", "start", "bias", "init", "reduction"}
         kept = {name: value for name, value in self if name not in dropped} | {"model": "auto"}
         if source.get("dataset") == "drawn" or source.get("points"):
             # Every new point would reshuffle the split under the mouse.

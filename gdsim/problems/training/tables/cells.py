@@ -19,7 +19,7 @@ _NUMBERS = {
     )
     for decimal, grouping in (".,", ",.")
 }
-_WITH_UNIT = re.compile(r"[-+−]?\d[\d.,]{0,30}( [^\W\d]{1,12}| ?[a-zµ°][a-zA-Z²³/]{0,11})")
+_WITH_UNIT = re.compile(r"[-+−]?\d(?:[\d.,]{0,29}\d)?( [^\W\d]{1,12}| ?[a-zµ°][a-zA-Z²³/]{0,11})")
 OTHER_MARK = {".": ",", ",": "."}
 
 

@@ -158,8 +158,10 @@ def _fitness(lines: list[str], separator: str) -> float:
     width, count = widths.most_common(1)[0]
     cells = [cell for row in rows[-20:] if len(row) == width for cell in row[:50] if cell]
     numeric = sum(is_number(cell) or bool(shared_unit([cell])) for cell in cells) / max(len(cells), 1)
+    # Cutting decimal commas also gives numbers, so a separator that leaves them whole has the better claim.
+    commas = [is_number(cell) for cell in cells if "," in cell and separator in ";\t|"]
     # Spaces also occur inside names and values.
-    return count / len(rows) + numeric - 0.15 * (separator == " ")
+    return count / len(rows) * (1 + any(commas)) + numeric - 0.15 * (separator == " ")
 
 
 def _sheet_rows(

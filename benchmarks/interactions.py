@@ -1,0 +1,131 @@
+"""How long each thing that people do keeps the window from answering."""
+
+import tempfile
+from collections.abc import Callable, Iterator
+from itertools import count
+from pathlib import Path
+
+import numpy as np
+
+import gdsim
+from benchmarks.frames import restless
+from benchmarks.harness import Row, report, seconds
+from benchmarks.screen import for_seconds, opened, playing, settle, turns_until
+from gdsim.gui import edits
+from gdsim.gui.stage import views_of
+from gdsim.optimizers import kinds
+from gdsim.problems.surface import SurfaceSettings, catalogue
+from gdsim.problems.training import DATASETS, TrainingSettings
+from gdsim.view import OVERLAYS
+
+BLOCK_MS = 100
+
+
+def longest(window, *acts: Callable[[], object]) -> float:
+    """The longest turn of the event loop, in ms, from each act until the window is at rest again."""
+    return max(max(turns_until(lambda: True, act).max(), settle(window).max()) for act in acts)
+
+
+def dragging(name: str, move: Callable[[int], object]) -> Row:
+    moves = count()
+    turns = turns_until(for_seconds(2), lambda: move(next(moves)))
+    return Row(name, 1000 / turns.mean(), "frames/s", at_least=30)
+
+
+def on_surfaces() -> Iterator[Row]:
+    with opened(gdsim.load("rosenbrock").replace(steps=1000)) as window:
+        player = window.player
+
+        def set_rate(move: int) -> None:
+            adam = player.experiment.optimizers[6]
+            player.edit(player.experiment.with_optimizer(6, adam.replace(lr=0.05 + move / 1000)))
+            assert player.frame.step == 1000
+
+        player.seek(1000)
+        settle(window)
+        yield dragging("Dragging a slider at step 1,000", set_rate)
+        start = player.experiment.with_problem
+        yield dragging(
+            "Dragging the start at step 1,000", lambda move: player.edit(start(start=(move / 200 - 1.5, 2)))
+        )
+        player.show(name="3d", overlays=list(OVERLAYS))
+        settle(window)
+        yield dragging("Turning the 3-D view, all overlays on", lambda move: player.show(azimuth=move % 180))
+
+    with opened(restless(100_000)) as window:
+        player, steps = window.player, np.random.default_rng(0).integers(100_000, size=30).tolist()
+        worst = max(turns_until(lambda: player.is_current, lambda s=s: player.seek(s)).sum() for s in steps)
+        yield Row("Slowest of 30 seeks in 100,000 steps", worst, "ms", at_most=50)
+
+    with opened(gdsim.load("bowl")) as window:
+        player = window.player
+        acts = [
+            lambda name=name: edits.switch_problem(player, SurfaceSettings(name=name)) for name in catalogue()
+        ]
+        yield Row("Choosing any surface", longest(window, *acts), "ms", at_most=BLOCK_MS)
+        longest(window, lambda: edits.switch_problem(player, SurfaceSettings(name="rastrigin")))
+        acts = [lambda side=side: player.show(zoom=(-side, side) * 2) for side in (20, 9, 3, 1, 0.01)]
+        yield Row("Zoom redraw on Rastrigin", longest(window, *acts), "ms", at_most=BLOCK_MS)
+        text = catalogue()["goldstein-price"].formula
+        acts = [
+            lambda n=n: window.problem.surface.formula.textEdited.emit(text[:n]) for n in range(len(text) + 1)
+        ]
+        yield Row("A key while typing a formula", longest(window, *acts), "ms", at_most=BLOCK_MS)
+        acts = [lambda rule=rule: edits.add_kind(player, rule) for rule in kinds().values()]
+        yield Row("Adding any optimizer, up to 32", longest(window, *acts), "ms", at_most=BLOCK_MS)
+
+    with opened(gdsim.load("himmelblau")) as window:
+        player = window.player
+        acts = [lambda name=name: player.show(name=name) for name in views_of(player.simulation.problem)]
+        yield Row("Opening any view of a surface", longest(window, *acts), "ms", at_most=BLOCK_MS)
+        acts = [
+            lambda name=name: window.document.open(name) for name in ("heavy-ball", "local-minima", "moons")
+        ]
+        yield Row("Opening a lesson or an example", longest(window, *acts), "ms", at_most=BLOCK_MS)
+        acts = [lambda: window.set_scheme("dark"), lambda: window.set_scheme("light")]
+        yield Row("Changing the theme", longest(window, *acts), "ms", at_most=BLOCK_MS)
+
+    with opened(gdsim.load("himmelblau").replace(steps=5000)) as window:
+        window.player.show(name="compare")
+        turns_until(for_seconds(0.2))
+        window.player.show(name="basins", selected=7)
+        frames, _ = playing(window, "Playing while a basin map is worked out", 60)
+        yield frames._replace(at_least=30)
+
+
+def in_training() -> Iterator[Row]:
+    with opened(gdsim.load("moons")) as window:
+        player = window.player
+        acts = [
+            lambda name=name: edits.switch_problem(player, TrainingSettings(dataset=name))
+            for name in DATASETS
+        ]
+        yield Row("Choosing any data set", longest(window, *acts), "ms", at_most=BLOCK_MS)
+
+    rows = np.random.default_rng(1).normal(size=(1_000_000, 6))
+    with tempfile.TemporaryDirectory() as folder, opened(gdsim.load("moons")) as window:
+        path, player, turns = Path(folder) / "large.csv", window.player, []
+        table = np.column_stack([rows, rows[:, 0] * rows[:, 1] > 0])
+        np.savetxt(path, table, "%.6g", ",", header="a,b,c,d,e,f,kind", comments="")
+        settings = TrainingSettings(file=str(path), model="mlp", hidden=(32,), batch_size=256)
+        taken = seconds(lambda: turns.append(longest(window, lambda: edits.switch_problem(player, settings))))
+        yield Row("1,000,000 rows: loading in the window", taken, "s", at_most=10)
+        yield Row("1,000,000 rows: longest block while loading", turns[0], "ms", at_most=BLOCK_MS)
+        acts = [
+            lambda name=name: player.show(name=name)
+            for name in list(views_of(player.simulation.problem))[:-2]
+        ]
+        blocked = longest(window, lambda: player.seek(2000), *acts, lambda: player.seek(700))
+        yield Row("1,000,000 rows: longest block seeking and in each view", blocked, "ms", at_most=BLOCK_MS)
+        whole = player.experiment.with_problem(batch_size=0).replace(epochs=3)
+        blocked = longest(window, lambda: player.edit(whole, rewind=True), lambda: player.seek(2))
+        yield Row("1,000,000 rows: longest block with full batches", blocked, "ms", at_most=BLOCK_MS)
+
+
+def measure() -> Iterator[Row]:
+    yield from on_surfaces()
+    yield from in_training()
+
+
+if __name__ == "__main__":
+    report(measure())
