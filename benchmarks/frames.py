@@ -9,11 +9,12 @@ import time
 from collections.abc import Iterator
 
 import numpy as np
+from PySide6.QtCore import Qt, QTimer
 
 import gdsim
-from benchmarks.harness import Row, report, seconds
+from benchmarks.harness import Row, report
 from benchmarks.screen import for_seconds, opened, playing, settle, turns_until
-from gdsim.gui.app import application
+from gdsim.gui.player import TICK_MS
 from gdsim.view import OVERLAYS
 
 FIRST_FRAME = """
@@ -59,7 +60,7 @@ def matplotlib_frame(window, history: int) -> float:
     from matplotlib.figure import Figure
 
     canvas = FigureCanvasQTAgg(Figure(dpi=100))
-    canvas.resize(window.stage.size())
+    canvas.resize(window.size())
     above, below = canvas.figure.subplots(2, height_ratios=(5, 2))
     grid = np.array(np.meshgrid(np.linspace(-8, 12, 250), np.linspace(-3, 3, 180)))
     above.contourf(*grid, window.player.simulation.problem.value(grid), 22)
@@ -80,11 +81,14 @@ def matplotlib_frame(window, history: int) -> float:
             above.draw_artist(path)
             below.draw_artist(loss)
         canvas.blit(canvas.figure.bbox)
-        application().processEvents()
 
-    taken = np.median([seconds(frame) for _ in range(15)])
+    # On the same clock as gdsim's frames.
+    timer = QTimer(interval=TICK_MS, timerType=Qt.TimerType.PreciseTimer, timeout=frame)
+    timer.start()
+    taken = np.median(turns_until(for_seconds(2)))
+    timer.stop()
     canvas.close()
-    return 1000 * taken
+    return taken
 
 
 def histories() -> Iterator[Row]:

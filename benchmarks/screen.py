@@ -35,7 +35,7 @@ def turns_until(done: Callable[[], object], each: Callable[[], object] = lambda:
         app.sendPostedEvents()
         turns.append(1000 * (time.perf_counter() - began))
         if done():
-            return np.array([turn for turn in turns if turn > 0.3] or [max(turns)])
+            return np.array([turn for turn in turns if turn > 1] or [max(turns)])
         time.sleep(0.0003)
 
 

@@ -23,7 +23,7 @@ def application() -> QApplication:
     if isinstance(running, QApplication):
         return running
     # A thread that loads data or typesets must hand the interpreter back well within a frame.
-    sys.setswitchinterval(0.0005)
+    sys.setswitchinterval(0.0001)
     app = QApplication(["gdsim"])
     app.setApplicationName("gdsim")
     app.setStyle("Fusion")

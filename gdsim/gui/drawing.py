@@ -1,7 +1,7 @@
 """Small things drawn in pixels: markers, arrows, batches of lines, and images from arrays."""
 
 import math
-from functools import cache
+from functools import cache, lru_cache
 
 import numpy as np
 from pyqtgraph.functions import arrayToQPolygonF
@@ -10,11 +10,14 @@ from PySide6.QtCore import QLineF, QPointF, QRect, QRectF, Qt
 from PySide6.QtGui import QColor, QIcon, QImage, QPainter, QPen, QPixmap, QPolygonF, QTransform
 
 from gdsim.gui.theme import Theme
+from gdsim.gui.views.layer import is_vector
 from gdsim.settings import Array
 
 # Corners, turn in degrees, and the radius of every other corner.
 _MARKERS = ((24, 0, 1), (4, 45, 1), (3, 0, 1), (4, 0, 1), (3, 180, 1), (5, 0, 1), (10, 0, 0.52), (8, 0, 0.48),
             (3, 90, 1))  # fmt: skip
+# So few segments are quicker drawn one by one than prepared as an array.
+_FEW = 4
 _GLYPHS = {
     "play": [[(4, 2), (14, 8), (4, 14)]],
     "pause": [[(3, 2), (7, 2), (7, 14), (3, 14)], [(9, 2), (13, 2), (13, 14), (9, 14)]],
@@ -25,8 +28,14 @@ _GLYPHS = {
 
 
 def pen(colour: QColor | str, width: float = 1.0, dashed: bool = False) -> QPen:
+    return _pen(colour if isinstance(colour, str) else colour.rgba(), width, dashed)
+
+
+@lru_cache(maxsize=1024)
+def _pen(colour: int | str, width: float, dashed: bool) -> QPen:
     style = Qt.PenStyle.DashLine if dashed else Qt.PenStyle.SolidLine
-    return QPen(QColor(colour), width, style, Qt.PenCapStyle.FlatCap, Qt.PenJoinStyle.RoundJoin)
+    ink = QColor(colour) if isinstance(colour, str) else QColor.fromRgba(colour)
+    return QPen(ink, width, style, Qt.PenCapStyle.FlatCap, Qt.PenJoinStyle.RoundJoin)
 
 
 def polygon(points: Array) -> QPolygonF:
@@ -37,6 +46,13 @@ def inside(points: Array, area: QRect, margin: float = 0.0) -> Array:
     """Which pixel positions, along a last axis, lie in the area. NaN does not."""
     x, y = points[..., 0] - area.x(), points[..., 1] - area.y()
     return (x >= -margin) & (x <= area.width() + margin) & (y >= -margin) & (y <= area.height() + margin)
+
+
+def holds(area: QRect, x: float, y: float, margin: float = 0.0) -> bool:
+    """`inside` for one point, without NumPy's overhead."""
+    return (
+        -margin <= x - area.x() <= area.width() + margin and -margin <= y - area.y() <= area.height() + margin
+    )
 
 
 def clipped(segments: Array, area: QRect) -> Array:
@@ -68,6 +84,12 @@ def joined(points: Array) -> Array:
 
 def draw_segments(painter: QPainter, segments: Array, area: QRect) -> None:
     """Separate lines, which QPainter draws many times faster than one wide polyline."""
+    if len(segments) <= _FEW:
+        rows = segments.tolist()
+        if all(holds(area, *row[:2]) and holds(area, *row[2:]) for row in rows):
+            for row in rows:
+                painter.drawLine(QLineF(*row))
+            return
     segments = clipped(segments, area)
     segments = segments[~np.isnan(segments[:, 0])]
     if len(segments):
@@ -109,6 +131,30 @@ def _marker_shape(style: int) -> QPolygonF:
 
 def draw_marker(
     painter: QPainter, theme: Theme, style: int, at: Array, radius: float = 5.0, hollow: bool = False
+) -> None:
+    if not is_vector(painter):
+        ratio = painter.deviceTransform().m11()
+        sprite = _sprite(theme, style, radius, hollow, ratio)
+        reach = sprite.width() / ratio / 2
+        painter.drawImage(QPointF(at[0] - reach, at[1] - reach), sprite)
+    else:
+        _draw_marker_shape(painter, theme, style, at, radius, hollow)
+
+
+@lru_cache(maxsize=512)
+def _sprite(theme: Theme, style: int, radius: float, hollow: bool, ratio: float) -> QImage:
+    side = 2 * math.ceil((1.6 * radius + 1) * theme.scale * ratio)
+    image = QImage(side, side, QImage.Format.Format_ARGB32_Premultiplied)
+    image.setDevicePixelRatio(ratio)
+    image.fill(Qt.GlobalColor.transparent)
+    with QPainter(image) as painter:
+        painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+        _draw_marker_shape(painter, theme, style, np.full(2, side / ratio / 2), radius, hollow)
+    return image
+
+
+def _draw_marker_shape(
+    painter: QPainter, theme: Theme, style: int, at: Array, radius: float, hollow: bool
 ) -> None:
     radius *= theme.scale
     painter.setPen(pen(theme.colour(style) if hollow else theme.paper, 1.3 * theme.scale))

@@ -62,6 +62,12 @@ class Surface:
         block, row = divmod(t - 1, NOISE_BLOCK)
         return self.settings.noise * _standard_noise(self.seed, block)[row, : len(self.names)]
 
+    def noise_over(self, first: int, last: int) -> Array:
+        """The noise of these steps as rows of two numbers, of which a curve uses the first."""
+        blocks = range((first - 1) // NOISE_BLOCK, (last - 1) // NOISE_BLOCK + 1)
+        rows = np.vstack([_standard_noise(self.seed, block) for block in blocks])
+        return self.settings.noise * rows[(first - 1) % NOISE_BLOCK :][: last - first + 1]
+
     def objective(self, t: int) -> "Surface | NoisySurface":
         """What step `t`, from 1, sees."""
         return NoisySurface(self, self.noise_at(t)) if self.settings.noise else self

@@ -1,6 +1,8 @@
 """All the enabled optimizers of an experiment, stepped side by side."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 from gdsim.errors import InputError, Progress, no_progress
@@ -22,7 +24,8 @@ class Entrant(NamedTuple):
     run: Run
 
 
-class Standing(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Standing:
     """Where one run is at the cursor, or where it ended if that was earlier."""
 
     entrant: Entrant
@@ -30,7 +33,11 @@ class Standing(NamedTuple):
     w: Array
     loss: float
     metrics: Metrics | None
-    verdict: Verdict
+    stopped: bool
+
+    @cached_property
+    def verdict(self) -> Verdict:
+        return judge(self.entrant.run, self.step)
 
 
 class Frame(NamedTuple):
@@ -130,14 +137,16 @@ class Simulation:
         if isinstance(run, SurfaceRun):
             yield from run.reach(step)
             last = min(step, run.done)
-            return Standing(entrant, last, run.path[last], float(run.losses[last]), None, judge(run, step))
+            return Standing(
+                entrant, last, run.path[last], float(run.losses[last]), None, run.has_ended_by(step)
+            )
         assert isinstance(run, TrainingRun)
         state = (yield from run.moment(step)).after
         metrics = run.estimate(run.marks_until(step) - 1)
         if exact and not (run.problem.estimate_is_exact and run.marks[run.marks_until(step) - 1] == state.t):
             metrics = yield from run.problem.measure_in_slices(state.w)
         yield
-        return Standing(entrant, state.t, state.w, metrics.loss, metrics, judge(run, step))
+        return Standing(entrant, state.t, state.w, metrics.loss, metrics, run.has_ended_by(step))
 
     def measure_curves(self, step: int) -> Job[None]:
         """Fill in the training curves, which a run with nobody watching does without."""

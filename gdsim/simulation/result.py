@@ -50,9 +50,9 @@ class RunResult:
 
     @classmethod
     def of(cls, standing: Standing) -> "RunResult":
-        entrant, step, w, loss, metrics, verdict = standing
-        kind = entrant.run.optimizer.kind
-        return cls(entrant.label, kind, verdict.status, verdict.reason, step, loss, w, metrics, standing)
+        (status, reason, _), kind = standing.verdict, standing.entrant.run.optimizer.kind
+        figures = standing.step, standing.loss, standing.w, standing.metrics
+        return cls(standing.entrant.label, kind, status, reason, *figures, standing)
 
     @property
     def history(self) -> dict[str, Array]:

@@ -4,7 +4,7 @@ import math
 import time
 from bisect import bisect_right
 from collections.abc import Callable
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,6 +16,7 @@ from gdsim.problems.training import Metrics, Training
 from gdsim.settings import Array
 from gdsim.simulation.bounds import Bounds
 from gdsim.simulation.jobs import Job
+from gdsim.simulation.leaps import Leap
 
 Problem = Surface | Training
 # A term to record at every step, and which coordinate of it (from 1; 0 for its norm).
@@ -41,8 +42,10 @@ class Ending(NamedTuple):
 
 
 @lru_cache(maxsize=8)
-def checkpoint_steps(steps: int, weights: int) -> list[int]:
-    """Evenly spread, with extra ones early on, where curves change fastest. Huge models get fewer."""
+def checkpoint_steps(steps: int, weights: int, for_curves: bool) -> list[int]:
+    """Evenly spread. Curves get extra ones early on, where they change fastest; huge models get fewer."""
+    if not for_curves:
+        return [*range(0, steps, max(128, math.ceil(steps / (MAX_CHECKPOINTS - 1)))), steps]
     most = min(MAX_CHECKPOINTS, max(32, 2_000_000 // weights))
     if steps < most:
         return list(range(steps + 1))
@@ -63,7 +66,7 @@ class Run:
 
     def __init__(self, optimizer: Optimizer, problem: Problem, steps: int, watch: Watch | None) -> None:
         self.optimizer, self.problem, self.steps, self.watch = optimizer, problem, steps, watch
-        self.marks = checkpoint_steps(steps, problem.start.size)
+        self.marks = checkpoint_steps(steps, problem.start.size, isinstance(problem, Training))
         self.watched = np.empty(steps + 1 if watch else 1)
         self.watched[0] = math.nan
         self.seconds_per_step = 5e-6 + 1e-9 * getattr(problem, "step_cost", 0)
@@ -81,6 +84,9 @@ class Run:
 
     def has_reached(self, step: int) -> bool:
         return self.done >= step or self.ending is not None
+
+    def has_ended_by(self, step: int) -> bool:
+        return self.ending is not None and step >= self.done
 
     def advance(self, step: int) -> None:
         """Record up to `step`, or until the run ends."""
@@ -112,7 +118,8 @@ class Run:
             )
             state = max((state for state in saved if state.t < step), key=lambda state: state.t)
             while state.t < step - 1:
-                state = self._bookmark = self.replay(state, min(step - 1, state.t + self._slice())).after
+                stop = min(step - 1, state.t + self._slice())
+                state = self._bookmark = self.replay(self._leap(state, stop), stop).after
                 yield
             self._moment = self.replay(state, step)
         return self._moment
@@ -129,15 +136,28 @@ class Run:
     def _slice(self) -> int:
         return max(1, int(SLICE_SECONDS / self.seconds_per_step))
 
+    def _leap(self, state: State, stop: int) -> State:
+        """Get as far towards `stop` as can be done in one go, recording the way."""
+        return state
+
     def _record(self, stop: int) -> Terms:
-        """Take steps up to `stop`, which is not past the next checkpoint; return the last one's terms."""
-        began, first = time.perf_counter(), self.done + 1
+        """Take steps up to `stop`, which is not past the next checkpoint. A single step gives its terms."""
+        began, count = time.perf_counter(), stop - self.done
+        if count > 1:
+            self.front = self._leap(self.front, stop)
+        terms = self._step_to(stop) if self.done < stop else {}
+        if self.done == self.marks[len(self.checkpoints)]:
+            self.checkpoints.append(self.front)
+        self.seconds_per_step += 0.3 * ((time.perf_counter() - began) / count - self.seconds_per_step)
+        return terms
+
+    def _step_to(self, stop: int) -> Terms:
         stepper = Stepper(self.optimizer, self.front, self.steps)
         step, objective, keep, watch = stepper.step, self.problem.objective, self._keeper(), self.watch
         terms: Terms = {}
         ending = None
         with np.errstate(all="ignore"):
-            for t in range(first, stop + 1):
+            for t in range(self.done + 1, stop + 1):
                 try:
                     terms = step(objective(t))
                 except (Exception, SystemExit) as error:  # A student's rule may raise anything.
@@ -149,10 +169,6 @@ class Run:
                     ending = Ending(t)
                     break
         self.front, self.ending = stepper.snapshot(), ending
-        if self.done == self.marks[len(self.checkpoints)]:
-            self.checkpoints.append(self.front)
-        taken = (time.perf_counter() - began) / (stop - first + 1)
-        self.seconds_per_step += 0.3 * (taken - self.seconds_per_step)
         return terms
 
     def _keeper(self) -> Callable[[int, Stepper], Any]:
@@ -177,6 +193,19 @@ class SurfaceRun(Run):
         self.path[0], self.losses[0], self.evaluations[0] = problem.start, problem.value(problem.start), 0
         if not math.isfinite(self.losses[0]):
             self.ending = Ending(0)
+
+    @cached_property
+    def _leaper(self) -> Leap | None:
+        return None if self.watch else Leap.of(self.optimizer, self.problem, self.steps, self.bounds)
+
+    def _leap(self, state: State, stop: int) -> State:
+        if not self._leaper:
+            return state
+        reached, rows = self._leaper(state, stop)
+        span = slice(state.t + 1, reached.t + 1)
+        self.path[span], self.losses[span] = rows[:, :-1], rows[:, -1]
+        self.evaluations[span] = np.arange(span.start, span.stop) * self._leaper.evaluations
+        return reached
 
     def _keeper(self) -> Callable[[int, Stepper], Any]:
         path, losses, evaluations = self.path, self.losses, self.evaluations

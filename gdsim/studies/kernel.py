@@ -58,7 +58,7 @@ class Kernel:
         self, structure: Structure, formula: Formula, noisy: bool, varied: tuple[str, ...], tame: bool
     ) -> None:
         self._trace = step = trace(structure, formula, noisy)
-        self._varied, self._parameters, self._noisy = varied, formula.parameters, noisy
+        self._varied, self._parameters = varied, formula.parameters
         # The position that a step starts from is tested, since its height comes almost free with its slope.
         stand_ins: Any = map(Symbols, (step.position, formula.value, step.next_position, *_BOUNDS))
         w, height, next_w, *bounds = stand_ins
@@ -93,9 +93,7 @@ class Kernel:
             *course.bounds,
             course.steps,
         ]
-        noise = np.zeros((stop - state.t, 2))
-        if self._noisy:
-            noise[:, : len(state.w)] = [surface.noise_at(t) for t in range(state.t + 1, stop + 1)]
+        noise = surface.noise_over(state.t + 1, stop)
         rows = list(state.w)
         for name, nodes in step.memory.items():
             value = state.memory[name]

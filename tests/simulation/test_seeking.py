@@ -32,7 +32,7 @@ def stepped(simulation, optimizer):
 @pytest.mark.parametrize("kind", kinds())
 def test_seeking_is_bit_identical_to_stepping(kind, problem, monkeypatch):
     # Few checkpoints, so that a short run has long replays.
-    monkeypatch.setattr("gdsim.simulation.runs.checkpoint_steps", lambda steps, weights: [0, 1, 17, steps])
+    monkeypatch.setattr("gdsim.simulation.runs.checkpoint_steps", lambda steps, *_: [0, 1, 17, steps])
     optimizer = kinds()[kind](schedule="cosine", clip=5.0)
     simulation = race(problem, optimizer, steps=40)
     expected = stepped(simulation, optimizer)
@@ -59,7 +59,7 @@ def test_abandoned_seeks_do_no_harm(seeks):
 
 @given(st.integers(1, 10**7), st.integers(1, 100_000))
 def test_there_are_at_most_256_checkpoints(steps, weights):
-    marks = checkpoint_steps(steps, weights)
+    marks = checkpoint_steps(steps, weights, for_curves=weights > 2)
     assert len(marks) <= 256
     assert (marks[0], marks[-1]) == (0, steps)
     assert marks == sorted(set(marks))
@@ -67,7 +67,7 @@ def test_there_are_at_most_256_checkpoints(steps, weights):
 
 def test_a_long_run_keeps_only_its_checkpoints():
     run = gdsim.run(race(NETWORK, gdsim.SGD(), steps=3000).experiment).simulation.runs[0]
-    assert [state.t for state in run.checkpoints] == checkpoint_steps(3000, run.problem.start.size)
+    assert [state.t for state in run.checkpoints] == run.marks
 
 
 @pytest.mark.parametrize("problem", [NOISY, NETWORK], ids=["surface", "training"])

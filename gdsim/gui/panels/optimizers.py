@@ -100,11 +100,7 @@ class Card(QFrame):
             notes.append(f"A branch: these settings apply after step {optimizer.earlier[-1].until:,}.")
         problem, rate, mark = frame.simulation.problem, self.form.fields["lr"], None
         if optimizer.plain_descent and isinstance(problem, Surface):
-            here = [
-                s.w
-                for s in frame.standings
-                if s.entrant.place == self.place and s.verdict.status != "diverged"
-            ]
+            here = [s.w for s in frame.standings if s.entrant.place == self.place and not s.stopped]
             limit = Curvature.at(problem, here[0] if here else problem.start).stability_limit
             stable = f"Stable here below 2/λmax = {number(limit, 3)}."
             notes.append(stable if math.isfinite(limit) else "No upward curvature here.")

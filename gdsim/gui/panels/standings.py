@@ -17,7 +17,7 @@ _RIGHT = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
 
 
 def _rank(standing: Standing) -> tuple[bool, float]:
-    return standing.verdict.status == "diverged", math.inf if math.isnan(standing.loss) else standing.loss
+    return standing.stopped, math.inf if math.isnan(standing.loss) else standing.loss
 
 
 class Standings(QWidget):

@@ -226,7 +226,7 @@ class MapsPlot(DataPlot):
             painter.setPen(pen(theme.ink if chosen else theme.rule))
             painter.setBrush(Qt.BrushStyle.NoBrush)
             painter.drawRect(QRectF(area).adjusted(0.5, 0.5, -0.5, -0.5))
-            middle, stopped = area.top() - 11 * theme.scale, standing.verdict.status == "diverged"
+            middle, stopped = area.top() - 11 * theme.scale, standing.stopped
             draw_marker(painter, theme, style, np.array([area.x() + 7 * theme.scale, middle]), 4.6)
             figure = "diverged" if stopped else number(standing.loss, 3)
             room = area.width() - painter.fontMetrics().horizontalAdvance(figure) - round(24 * theme.scale)

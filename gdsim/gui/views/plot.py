@@ -3,13 +3,14 @@
 import math
 import time
 from collections.abc import Callable, Sequence
+from functools import lru_cache
 from typing import Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
 import pyqtgraph as pg
 from PySide6.QtCore import QEvent, QPointF, QRect, QRectF, Qt, QTimer
 from PySide6.QtGui import QColor, QMouseEvent, QPainter, QWheelEvent
-from PySide6.QtWidgets import QGraphicsView
+from PySide6.QtWidgets import QGraphicsItem, QGraphicsView
 
 from gdsim.gui.chores import Chore, pause
 from gdsim.gui.player import Player
@@ -33,11 +34,11 @@ class Mapping(NamedTuple):
 
     @property
     def scale(self) -> Array:
-        left, right, bottom, top = self.box
-        return np.array([self.area.width() / (right - left), self.area.height() / (bottom - top)])
+        return _constants(self.area.getRect(), self.box)[1]
 
     def pixels(self, points: Array) -> Array:
-        return (points - (self.box[0], self.box[3])) * self.scale + (self.area.x(), self.area.y())
+        corner, scale, origin = _constants(self.area.getRect(), self.box)
+        return (points - corner) * scale + origin
 
     def point(self, pixels: Array) -> Array:
         return (pixels - (self.area.x(), self.area.y())) / self.scale + (self.box[0], self.box[3])
@@ -45,6 +46,13 @@ class Mapping(NamedTuple):
     def rectangle(self, box: Box) -> QRectF:
         corners = self.pixels(np.array([[box[0], box[3]], [box[1], box[2]]])).clip(-1e6, 1e6)
         return QRectF(QPointF(*corners[0]), QPointF(*corners[1]))
+
+
+@lru_cache(maxsize=64)
+def _constants(area: tuple[int, ...], box: Box) -> tuple[Array, Array, Array]:
+    left, right, bottom, top = box
+    scale = np.array(area[2:]) / (right - left, bottom - top)
+    return np.array([left, top]), scale, np.array(area[:2], float)
 
 
 class Axes(NamedTuple):
@@ -102,6 +110,7 @@ class Plot(pg.PlotWidget):
         self._panning = self._dragging = False
         self._changed: tuple[object, float, bool] = (None, 0.0, False)
         self._margin = Layer()
+        self._margin_shown: object = None
         self._fault: Exception | None = None
         described(self, name, tip)
         self.setCacheMode(QGraphicsView.CacheModeFlag.CacheNone)
@@ -112,6 +121,10 @@ class Plot(pg.PlotWidget):
         self.plotItem.vb.disableAutoRange()
         for side in ("left", "bottom"):
             self.plotItem.getAxis(side).enableAutoSIPrefix(False)
+            if not player.exporting:
+                self.plotItem.getAxis(side).setCacheMode(QGraphicsItem.CacheMode.DeviceCoordinateCache)
+        # The view box only places the axes.
+        self.plotItem.vb.setFlag(QGraphicsItem.GraphicsItemFlag.ItemHasNoContents)
         self.plotItem.vb.sigResized.connect(self.refresh)
         for signal in (player.moved, player.view_changed):
             signal.connect(self.refresh)
@@ -190,7 +203,7 @@ class Plot(pg.PlotWidget):
             self._axes = axes, self.player.theme
             self._set_axes(axes)
             self.viewport().update()
-        self.viewport().update(self.area.adjusted(0, 0, axes.right_margin, 0))
+        self.viewport().update(self.area)
 
     def _set_axes(self, axes: Axes) -> None:
         theme, item = self.player.theme, self.plotItem
@@ -249,6 +262,9 @@ class Plot(pg.PlotWidget):
                 margin = QRect(area.right() + 1, 0, max(2, self.width() - area.right()), self.height())
                 bar = QRect(margin.x(), area.y(), margin.width(), area.height())
                 self._margin.paint(painter, margin, (key, theme, bar), lambda p: self.draw_margin(p, bar))
+            if key != self._margin_shown:
+                self._margin_shown = key
+                self.viewport().update()
 
     def draw_figure(self, painter: QPainter, target: QRectF) -> None:
         """Draw into a file, with the same code as on the screen."""

@@ -48,7 +48,7 @@ def predict(frame: Frame, scatter: Scatter, box: Box, cells: int, checking_work:
         inputs = data.plane.inputs_at(grid)
     by_place = {}
     for standing in frame.standings:
-        if standing.verdict.status != "diverged":
+        if not standing.stopped:
             values = yield from _in_slices(training, standing.w, inputs)
             with np.errstate(all="ignore"):
                 by_place[standing.entrant.place] = _summed_up(values, xs, ys, scatter)

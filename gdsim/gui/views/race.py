@@ -8,7 +8,7 @@ import numpy as np
 from PySide6.QtCore import QRect
 from PySide6.QtGui import QColor, QPainter
 
-from gdsim.gui.drawing import draw_dots, draw_marker, draw_ring, draw_segments, inside, joined, pen
+from gdsim.gui.drawing import draw_dots, draw_marker, draw_ring, draw_segments, holds, pen
 from gdsim.gui.player import Player
 from gdsim.gui.theme import faded
 from gdsim.gui.views.captions import Caption, draw_text
@@ -27,7 +27,7 @@ MAX_PICKED = 20_000
 
 def stoppages(frame: Frame, colour: str) -> list[Caption]:
     """Why the first few runs that stopped did so."""
-    stopped = [each for each in frame.standings if each.verdict.status == "diverged"]
+    stopped = [each for each in frame.standings if each.stopped]
     captions = [
         Caption(f"{each.entrant.label}: {each.verdict.reason}", style=each.entrant.style, colour=colour)
         for each in stopped[:3]
@@ -125,7 +125,7 @@ class RacePlot(Plot):
             painter.setPen(pen(colour, width * theme.scale))
             arms = 7 * theme.scale * np.array([[-1, 0, 1, 0], [0, -1, 0, 1]])
             draw_segments(painter, (np.tile(np.reshape(minima, (-1, 1, 2)), 2) + arms).reshape(-1, 4), area)
-        if inside(start, area):
+        if holds(area, *start):
             draw_ring(painter, start, 10 * theme.scale, pen(theme.ink, 1.4 * theme.scale))
             painter.setFont(theme.font(11))
             painter.setPen(QColor(theme.muted))
@@ -135,17 +135,16 @@ class RacePlot(Plot):
         theme, frame = self.player.theme, self.player.frame
         # The selected one goes on top.
         for each, (last, head) in sorted(
-            zip(self.racers, ends, strict=True), key=lambda pair: pair[0] is frame.selected
+            zip(self.racers, ends.tolist(), strict=True), key=lambda pair: pair[0] is frame.selected
         ):
             hidden = len(head) > 2 and not head[2]
             painter.setOpacity(0.45 if hidden else 1)
-            painter.setPen(pen(theme.colour(each.entrant.style), WIDTH * theme.scale))
-            draw_segments(painter, joined(np.array([last, head])), area)
-            if inside(head, area, 8):
+            if last != head:
+                painter.setPen(pen(theme.colour(each.entrant.style), WIDTH * theme.scale))
+                draw_segments(painter, np.array([last[:2] + head[:2]]), area)
+            if holds(area, head[0], head[1], 8):
                 radius = 7 if each is frame.selected else 5.5
-                draw_marker(
-                    painter, theme, each.entrant.style, head, radius, each.verdict.status == "diverged"
-                )
+                draw_marker(painter, theme, each.entrant.style, head, radius, each.stopped)
         painter.setOpacity(1)
 
     def captions(self) -> list[Caption]:

@@ -8,7 +8,7 @@ import numpy as np
 from PySide6.QtCore import QLineF
 from PySide6.QtGui import QPainter
 
-from gdsim.gui.drawing import draw_marker, draw_segments, inside, joined, number, pen
+from gdsim.gui.drawing import draw_marker, draw_segments, holds, joined, number, pen
 from gdsim.gui.player import Player
 from gdsim.gui.theme import faded
 from gdsim.gui.views.plot import Axes, Mapping, Plot
@@ -193,12 +193,12 @@ class SeriesPlot(Plot):
             draw_segments(
                 painter, joined(np.vstack([trail.pixels(trail.length - 1, trail.length), head])), mapping.area
             )
-        if inside(head[0], mapping.area, 4):
+        if holds(mapping.area, *head[0].tolist(), margin=4):
             draw_marker(painter, theme, trail.style, head[0], 4.2)
 
     def _pixels(self, mapping: Mapping, run: Run, steps: Array, values: Array) -> Array:
         places = np.maximum(self._scale.place(values), mapping.box[2]) if self._scale.log else values
-        return mapping.pixels(np.column_stack([self._times(run, steps), places]))
+        return mapping.pixels(np.array([self._times(run, steps), places]).T)
 
     def _trail(self, series: Series, mapping: Mapping) -> Trail:
         """At most a few points a pixel, however long the run."""

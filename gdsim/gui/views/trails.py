@@ -2,13 +2,15 @@
 
 import time
 from collections.abc import Callable, Sequence
+from functools import lru_cache
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
-from PySide6.QtCore import QRect
-from PySide6.QtGui import QPainter
+from PySide6.QtCore import QLineF, QRect, Qt
+from PySide6.QtGui import QPainter, QPen
 
-from gdsim.gui.drawing import clipped, draw_dots, draw_segments, joined, pen
+from gdsim.gui.drawing import clipped, draw_segments, holds, joined, pen, polygon
 from gdsim.gui.theme import Theme, faded, mixed
 from gdsim.gui.views.layer import Layer, is_vector
 from gdsim.settings import Array
@@ -17,6 +19,8 @@ WIDTH = 1.7
 # Pixels of line in one batch, which then takes about a millisecond.
 BATCH_INK = 20_000
 AGES = 6
+# Dots that are nearer to each other than this would only thicken the line.
+DOT_SPACING = 3
 
 
 class Trail(NamedTuple):
@@ -60,6 +64,10 @@ class Trails:
     def _extend(self, painter: QPainter, area: QRect, index: int, trail: Trail, theme: Theme) -> None:
         first = max(0, self._drawn[index] - 1)
         points = trail.pixels(first, min(trail.length, first + self._batch[index]))
+        if len(points) <= 3 and all(holds(area, *row[:2]) for row in points.tolist()):
+            self._drawn[index] = first + len(points)
+            _draw_few(painter, points.tolist(), first, trail, theme)
+            return
         kept = _thinned(points)
         segments, ends = clipped(joined(points[kept]), area), kept[1:]
         fresh = _distinct(segments)
@@ -71,18 +79,37 @@ class Trails:
 
         segments, ends, lengths = segments[:count], ends[:count], lengths[:count]
         seen = points[ends, 2] > 0 if points.shape[1] > 2 else np.ones(len(ends), bool)
-        colour = theme.colour(trail.style)
-        for which, opacity in ((~seen, 0.25), (seen, 0.9)):
-            if which.any():
-                painter.setPen(pen(faded(colour, opacity), WIDTH * theme.scale))
-                draw_segments(painter, segments[which], area)
+        for in_sight in {*seen.tolist()}:
+            painter.setPen(_line(theme, trail.style, in_sight))
+            draw_segments(painter, segments[seen == in_sight], area)
         if trail.full_length:
-            # Dots that would touch only thicken the line.
-            dotted = ends[seen & (lengths > 3 * theme.scale)]
+            dotted = ends[seen & (lengths > DOT_SPACING * theme.scale)]
             ages = (first + dotted) * AGES // (trail.full_length + 1)
             for age in set(ages.tolist()):
-                shade = mixed(colour, theme.paper, 0.35 * (1 - age / (AGES - 1)))
-                draw_dots(painter, points[dotted[ages == age]], shade, 4.4 * theme.scale, area)
+                painter.setPen(_dot(theme, trail.style, age))
+                painter.drawPoints(polygon(points[dotted[ages == age]].clip(-99, 9e4)))
+
+
+def _draw_few(painter: QPainter, points: list[list[float]], first: int, trail: Trail, theme: Theme) -> None:
+    """The step or two that a frame adds while playing, for which arrays would be ten times the work."""
+    for step, (tail, tip) in enumerate(pairwise(points), first + 1):
+        line, in_sight = QLineF(*tail[:2], *tip[:2]), all(tip[2:])
+        painter.setPen(_line(theme, trail.style, in_sight))
+        painter.drawLine(line)
+        if trail.full_length and in_sight and line.length() > DOT_SPACING * theme.scale:
+            painter.setPen(_dot(theme, trail.style, step * AGES // (trail.full_length + 1)))
+            painter.drawPoint(line.p2())
+
+
+@lru_cache(maxsize=512)
+def _line(theme: Theme, style: int, in_sight: bool) -> QPen:
+    return pen(faded(theme.colour(style), 0.9 if in_sight else 0.25), WIDTH * theme.scale)
+
+
+@lru_cache(maxsize=512)
+def _dot(theme: Theme, style: int, age: int) -> QPen:
+    shade = mixed(theme.colour(style), theme.paper, 0.35 * (1 - age / (AGES - 1)))
+    return QPen(shade, 4.4 * theme.scale, Qt.PenStyle.SolidLine, Qt.PenCapStyle.RoundCap)
 
 
 def _thinned(points: Array) -> Array:

@@ -10,7 +10,7 @@ from gdsim.problems.training.samples import chunks
 from gdsim.settings import Array
 
 # Data up to this size is copied whole in each epoch's order, which makes a batch a mere slice.
-_SMALL_CELLS = 1 << 18
+_SMALL_CELLS = 1 << 16
 
 
 class Penalty:

@@ -17,6 +17,7 @@ from gdsim.settings import Array
 
 _ZERO, _MINUS_ONE = np.array(0.0), np.array(-1.0)
 _CACHED_CELLS = 1 << 16
+_ZEROS = np.zeros(_CACHED_CELLS)
 
 
 class Activation(NamedTuple):
@@ -27,6 +28,12 @@ class Activation(NamedTuple):
     second_over_slope: Callable[[Array], Array]
 
 
+def _relu(z: Array) -> Array:
+    # Against a whole array of zeros, `maximum` is vectorised; against one zero, it is not.
+    zeros = _ZEROS[: z.size].reshape(z.shape) if z.size <= len(_ZEROS) else _ZERO
+    return np.maximum(z, zeros, out=z)
+
+
 def _sigmoid(z: Array) -> Array:
     np.exp(np.negative(z, z), z)
     z += ONE
@@ -34,7 +41,7 @@ def _sigmoid(z: Array) -> Array:
 
 
 ACTIVATIONS = {
-    "relu": Activation(lambda z: np.maximum(z, _ZERO, out=z), lambda a: a > _ZERO, lambda a: _ZERO),
+    "relu": Activation(_relu, lambda a: a > _ZERO, lambda a: _ZERO),
     "tanh": Activation(lambda z: np.tanh(z, z), lambda a: ONE - a * a, lambda a: -2 * a),
     "sigmoid": Activation(_sigmoid, lambda a: a * (ONE - a), lambda a: 1 - 2 * a),
 }

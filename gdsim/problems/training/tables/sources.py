@@ -20,6 +20,9 @@ from gdsim.problems.training.samples import find
 from gdsim.problems.training.settings import TrainingSettings
 from gdsim.problems.training.tables.cells import is_number, shared_unit
 
+# Each read lets go of the GIL and takes it straight back, which starves the window if it happens often.
+_BUFFER = 1 << 22
+
 Row = list[str]
 
 _BLOCK = 1 << 20
@@ -59,7 +62,7 @@ def open_file(path: str | os.PathLike[str]) -> io.BufferedReader:
         if Path(path).exists() and not Path(path).is_file():
             raise OSError("it is not an ordinary file")
         size = Path(path).stat().st_size
-        file = Path(path).open("rb")  # noqa: SIM115
+        file = Path(path).open("rb", buffering=_BUFFER)  # noqa: SIM115
     except (OSError, ValueError) as error:
         raise InputError(f"file: cannot read {path}: {getattr(error, 'strerror', '') or error}") from None
     if size > MAX_BYTES:
