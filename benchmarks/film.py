@@ -51,6 +51,13 @@ def measure() -> Iterator[Row]:
             "frames/s",
             at_least=30,
         )
+        moons = gdsim.load("moons")
+        yield Row(
+            "720p MP4 of training",
+            FRAMES / seconds(lambda: render(moons, out / "a.mp4")),
+            "frames/s",
+            at_least=30,
+        )
         yield Row("720p GIF", 100 / seconds(lambda: render(bowl, out / "a.gif")), "frames/s", at_least=30)
 
 

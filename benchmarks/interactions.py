@@ -92,6 +92,14 @@ def on_surfaces() -> Iterator[Row]:
         frames, _ = playing(window, "Playing while a basin map is worked out", 60)
         yield frames._replace(at_least=30)
 
+    with opened(gdsim.load("himmelblau").replace(steps=500)) as window:
+        player, waits = window.player, []
+        player.show(name="basins", selected=7)
+        for lr in np.linspace(0.05, 0.3, 40):
+            changed = player.experiment.with_optimizer(6, gdsim.Adam(lr=lr))
+            waits.append(seconds(lambda changed=changed: longest(window, lambda: player.edit(changed))))
+        yield Row("From a slider's move to a sharp 256×256 basin map", 1000 * np.median(waits[-10:]), "ms")
+
 
 def in_training() -> Iterator[Row]:
     with opened(gdsim.load("moons")) as window:

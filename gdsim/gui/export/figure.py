@@ -99,6 +99,9 @@ class Figure:
         """In layout pixels: scale the painter by `ratio` first."""
         painter.fillRect(self._top.rect().adjusted(0, 0, 2, 2), QColor(self.player.theme.paper))
         if self.view == "window":
+            # Under a style sheet, widgets take the application's palette, which may be another theme's.
+            for widget in self._top.findChildren(QWidget):
+                widget.setPalette(self._top.palette())
             self._top.render(painter, QPoint())
             return
         for plot in self._top.findChildren(Plot):

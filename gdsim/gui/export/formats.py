@@ -130,7 +130,6 @@ def _gif(
             append_images=frames[1:],
             duration=durations,
             loop=0,
-            optimize=False,
         )
 
     yield (
