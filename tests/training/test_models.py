@@ -73,6 +73,8 @@ def test_the_classic_logistic_optimum():
     assert own == pytest.approx({"x": 0.5823, "y": 2.1549, "bias": 11.685}, rel=1e-4)
 
 
+# The newest scikit-learn prefers `alpha`, which the one for Python 3.11 lacks.
+@pytest.mark.filterwarnings("ignore:'C' was deprecated")
 @pytest.mark.parametrize("dataset", ["breast-cancer", "wine"])
 def test_penalised_logistic_and_softmax_optima(dataset):
     training = build(dataset=dataset, l2=0.05, batch_size=0)

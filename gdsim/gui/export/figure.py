@@ -59,7 +59,7 @@ class Figure:
             self.stage.lay_out_for_file(plots=view != "loss", curves=view in LAYOUTS)
             room = _ROOM
         self.ratio = min(size[0] / room[0], size[1] / room[1])
-        if self.ratio < 1.5 and view != "window":
+        if self.ratio < 1.5:
             self.ratio = min(self.ratio, 1.0)
         self._top.setAttribute(Qt.WidgetAttribute.WA_DontShowOnScreen)
         self._top.setFixedSize(self.size / self.ratio)

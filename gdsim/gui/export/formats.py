@@ -152,11 +152,12 @@ def _mp4(
     with av.open(str(draft), "w", "mp4", options={"movflags": "faststart"}) as container:
         stream = container.add_stream("libx264", RATES[".mp4"], options={"preset": "veryfast", "crf": "18"})
         # The colour format that every player knows needs even sides.
-        stream.height, stream.width = (side - side % 2 for side in last.shape[:2])
-        stream.pix_fmt, stream.thread_type = "yuv420p", "FRAME"
+        codec = stream.codec_context
+        codec.height, codec.width = (side - side % 2 for side in last.shape[:2])
+        codec.pix_fmt, codec.thread_type = "yuv420p", "FRAME"
 
         def add(pixels: Array) -> None:
-            even = np.ascontiguousarray(pixels[: stream.height, : stream.width])
+            even = np.ascontiguousarray(pixels[: codec.height, : codec.width])
             container.mux(stream.encode(av.VideoFrame.from_numpy_buffer(even, "bgra")))
 
         yield add, lambda: None
