@@ -38,8 +38,8 @@ def open_window(source: str | None, play: bool, speed: float | None) -> Window:
     window = Window(player, folder)
     if source:
         window.document.open(source)
-    elif window.document.recover():
-        window.banner.tell("Recovered your unsaved work from the last time.")
+    else:
+        window.document.recover()
     player.speed = speed or player.speed
     window.show()
     player.chores.start(window, _once_open(player), lambda _: player.play() if play else None)

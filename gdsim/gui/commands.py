@@ -115,7 +115,7 @@ class Commands:
         if path := self.ask_path("Load an optimizer (this runs the file)", "Python files (*.py)"):
             racing = {optimizer.kind for optimizer in self._player.experiment.optimizers}
             for rule in self._document.load_plugins(path):
-                if rule.kind not in racing:  # type: ignore[attr-defined]
+                if rule.kind not in racing:
                     edits.add_kind(self._player, rule)
 
     def export_picture(self, film: bool = False) -> None:

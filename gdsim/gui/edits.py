@@ -68,7 +68,6 @@ def switch_problem(player: Player, settings: ProblemSettings) -> None:
     """Move the race to another problem, with a length and learning rates that work there."""
 
     def adopt(experiment: Experiment) -> None:
-        player.pause()
         player.edit(experiment, rewind=True)
         if getattr(settings, "dataset", "") == "drawn":
             player.show(name="data", zoom=())

@@ -1,12 +1,12 @@
 """Controls generated from the description of a setting."""
 
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from functools import partial
 from typing import Any, get_origin
 
-from PySide6.QtCore import QPointF, Qt
-from PySide6.QtGui import QColor, QKeyEvent, QMouseEvent, QPainter, QPaintEvent, QWheelEvent
+from PySide6.QtCore import QEvent, QPointF, Qt
+from PySide6.QtGui import QColor, QKeyEvent, QKeySequence, QMouseEvent, QPainter, QPaintEvent, QWheelEvent
 from PySide6.QtWidgets import QCheckBox, QLineEdit, QSlider, QWidget
 
 from gdsim.errors import InputError
@@ -57,6 +57,17 @@ class Entry(QLineEdit):
             self.setModified(False)
             self._typed(self.text())
 
+    def event(self, event: QEvent) -> bool:
+        """Escape is the field's own; Undo and Redo are the window's unless there is typing to take back."""
+        if event.type() == QEvent.Type.ShortcutOverride and isinstance(event, QKeyEvent):
+            keys = QKeySequence.StandardKey
+            if event.key() == Qt.Key.Key_Escape:
+                event.accept()
+                return True
+            if (event.matches(keys.Undo) or event.matches(keys.Redo)) and not self.isModified():
+                return False
+        return super().event(event)
+
     def keyPressEvent(self, event: QKeyEvent) -> None:
         if event.key() == Qt.Key.Key_Escape:
             self.setText(self._shown)
@@ -64,7 +75,7 @@ class Entry(QLineEdit):
             super().keyPressEvent(event)
             return
         # Hand the keys back to the transport.
-        self.clearFocus()
+        self.window().setFocus()
         self.commit()
 
 
@@ -211,6 +222,12 @@ class Form(QWidget):
     def show_values(self, values: Mapping[str, Any]) -> None:
         self._values = values
         self._lay_out()
+
+    def reveal(self, names: Collection[str]) -> None:
+        """Unfold, if any of these settings is folded away."""
+        if any(setting.advanced and setting.name in names for setting in self.settings):
+            self.more.setChecked(True)
+            self._lay_out()
 
     def _lay_out(self) -> None:
         self.more.setText("▾ Fewer settings" if self.more.isChecked() else "▸ More settings")

@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING
 from PySide6.QtGui import QAction, QKeySequence
 from PySide6.QtWidgets import QDialog, QMenu, QMessageBox, QTextBrowser, QToolButton
 
-from gdsim.experiment import examples
+from gdsim.experiment import DEFAULT_EXAMPLE, examples
 from gdsim.files import read_toml
-from gdsim.gui.widgets import column, described, plain
+from gdsim.gui.widgets import column, described, plain, tooltip
 from gdsim.lessons import lesson_titles, lessons
 from gdsim.view import OVERLAYS
 
@@ -42,12 +42,13 @@ class Menus:
         self._help(bar.addMenu("&Help"))
         for signal in (self._player.view_changed, self._player.experiment_changed, window.document.changed):
             signal.connect(self.follow)
+        self._player.loading.connect(lambda _: self.follow())
         self.follow()
 
     def follow(self) -> None:
         for action, is_on in self._ticks:
             action.setChecked(is_on())
-        self.actions["Undo"].setEnabled(bool(self._player.history.past))
+        self.actions["Undo"].setEnabled(bool(self._player.history.past) or "build" in self._player.chores)
         self.actions["Redo"].setEnabled(bool(self._player.history.future))
 
     def _add(
@@ -150,31 +151,47 @@ class Menus:
         wanted = set(self._player.view.overlays) ^ {name}
         self._player.show(overlays=[each for each in OVERLAYS if each in wanted])
 
-    def _filled_when_shown(self, menu: QMenu, entries: Callable[[], dict[str, str]]) -> None:
+    def _filled_when_shown(self, menu: QMenu, fill: Callable[[QMenu], None]) -> None:
         """Listing these means reading files, which can wait."""
 
-        def fill() -> None:
+        def refill() -> None:
+            for submenu in menu.findChildren(QMenu):
+                submenu.deleteLater()
             menu.clear()
-            for source, title in entries().items():
-                menu.addAction(title.replace("&", "&&"), partial(self._window.commands.open, source))
+            fill(menu)
             if menu.isEmpty():
                 menu.addAction("Nothing yet").setEnabled(False)
 
-        menu.aboutToShow.connect(fill)
+        menu.aboutToShow.connect(refill)
         # macOS leaves out a menu that is empty.
         menu.addAction("…")
 
-    def _recent(self) -> dict[str, str]:
-        return {path: path for path in self._window.document.recent}
+    def _offer(self, menu: QMenu, title: str, source: object, tip: str = "") -> None:
+        action = menu.addAction(title.replace("&", "&&"), partial(self._window.commands.open, str(source)))
+        action.setToolTip(tooltip(tip or title))
+        menu.setToolTipsVisible(bool(tip))
 
-    def _examples(self) -> dict[str, str]:
-        return {name: read_toml(path).get("title", name) for name, path in examples().items()}
+    def _recent(self, menu: QMenu) -> None:
+        document = self._window.document
+        for path in document.recent:
+            self._offer(menu, path, path)
+        menu.addSeparator()
+        for kept in document.shelved:
+            self._offer(menu, f"Untitled work, {kept.stem[:19].replace('.', ':')}", kept)
 
-    def _lessons(self) -> dict[str, str]:
-        return {
-            str(lessons()[name]): f"{at}. {title}"
-            for at, (name, title) in enumerate(lesson_titles().items(), 1)
-        }
+    def _examples(self, menu: QMenu) -> None:
+        classics = QMenu("Classic experiments", menu)
+        found = {name: read_toml(path) for name, path in examples().items()}
+        for name in sorted(found, key=lambda name: (name != DEFAULT_EXAMPLE, found[name]["title"].lower())):
+            title = found[name]["title"].removeprefix("Classic: ")
+            home = classics if name.startswith("classic-") else menu
+            self._offer(home, title[0].upper() + title[1:], name, found[name]["description"])
+        menu.addSeparator()
+        menu.addMenu(classics)
+
+    def _lessons(self, menu: QMenu) -> None:
+        for at, (name, title) in enumerate(lesson_titles().items(), 1):
+            self._offer(menu, f"{at}. {title}", lessons()[name])
 
     def _show_shortcuts(self) -> None:
         native = QKeySequence.SequenceFormat.NativeText

@@ -1,22 +1,19 @@
-"""The one clock: it owns the experiment, its simulation, the cursor and the timer."""
+"""The one clock: an editor of the experiment that also owns the cursor, the frame and the timer."""
 
 import math
 import time
-from collections.abc import Callable, Hashable
 from typing import Any, TypeVar
 
-from PySide6.QtCore import QObject, Qt, QTimer, Signal
+from PySide6.QtCore import Qt, QTimer, Signal
 
-from gdsim.errors import InputError
 from gdsim.experiment import Experiment
-from gdsim.gui.chores import Chore, Chores, off_thread, with_progress
-from gdsim.gui.history import History
+from gdsim.gui.chores import Chore, off_thread
+from gdsim.gui.editor import Editor
 from gdsim.gui.theme import LIGHT, Theme
 from gdsim.optimizers import Line, explain
-from gdsim.problems.surface import Surface, SurfaceSettings
+from gdsim.problems.surface import Surface
 from gdsim.problems.training import Training
 from gdsim.simulation import Frame, Job, Problem, Simulation, finish
-from gdsim.view import View
 
 TICK_MS = 16
 # Seconds of work in a tick while playing; and right after an edit, so that a drag shows whole paths.
@@ -29,21 +26,13 @@ READOUTS_A_SECOND = 15
 POSITION = Line("w", r"w_t = w_{t-1} + \Delta w_t", "Take the step.")
 
 T = TypeVar("T")
-Then = Callable[[], object] | None
 
 
-class Player(QObject):
-    """`experiment` is the last one that could be built; its view is kept apart, in `view`."""
-
-    experiment_changed = Signal()
-    view_changed = Signal()
+class Player(Editor):
     # Something on the plots moved; and, no faster than people read, the numbers changed.
     moved = Signal()
     readout_changed = Signal()
     playing_changed = Signal()
-    # The share of the data that is loaded, or 1 when loading is over.
-    loading = Signal(float)
-    failed = Signal(str)
 
     def __init__(
         self,
@@ -52,10 +41,8 @@ class Player(QObject):
         simulation: Simulation | None = None,
         exporting: bool = False,
     ) -> None:
-        super().__init__()
-        self.theme, self.view = theme, experiment.view
-        self.experiment = experiment.replace(view=View())
-        self.history = History()
+        super().__init__(experiment, simulation, lambda: self._wake())
+        self.theme = theme
         self.playing, self.speed = False, 20.0
         # Whether the plots are being drawn for a file, and so must be complete and explain themselves.
         self.exporting = exporting
@@ -63,12 +50,8 @@ class Player(QObject):
         self.line: int | None = None
         self._timer = QTimer(self, interval=TICK_MS, timerType=Qt.TimerType.PreciseTimer)
         self._timer.timeout.connect(self.tick)
-        self.chores = Chores(self._wake)
         self._last_tick = self._last_readout = 0.0
         self._heavy_problem: Problem | None = None
-        self.simulation = Simulation(
-            self.experiment, simulation.problem if simulation else None, simulation, self._watch
-        )
         self._position = float(min(self.view.step, self.simulation.steps))
         self.frame: Frame = finish(self.simulation.frame(0, exact=False))
         self._refresh()
@@ -129,102 +112,11 @@ class Player(QObject):
         self.view_changed.emit()
         self.readout_changed.emit()
 
-    # Editing
-
-    def edit(self, experiment: Experiment, gesture: Hashable = None, rewind: bool = False) -> None:
-        """Follow an edit that can be undone. Edits with the same `gesture` are undone together."""
-
-        def edited(left: Experiment) -> None:
-            if experiment != left:
-                self.history.record(left, gesture)
-            if rewind:
-                self._position, self.line = 0.0, None
-
-        self._adopt(experiment, None, edited)
-
-    def open(self, experiment: Experiment, then: Then = None, history: History | None = None) -> None:
-        """Start on another experiment, at its own view. `then` is called only if it can be built."""
-
-        def opened(left: Experiment) -> None:
-            self.history, self.line = history or History(), None
+    def _follow(self, step: int | None = None) -> None:
+        if step is not None:
+            self._position, self.line = float(step), None
             self._set_playing(False)
-
-        self._adopt(experiment.replace(view=View()), experiment.view, opened, then)
-
-    def undo(self) -> None:
-        if self.history.past:
-            self._adopt(self.history.past[-1], None, self.history.undone)
-
-    def redo(self) -> None:
-        if self.history.future:
-            self._adopt(self.history.future[-1], None, self.history.redone)
-
-    def restart_runs(self) -> None:
-        """Forget what was recorded, after the code of a rule has changed."""
-        self.experiment = Experiment.parse(self.experiment.to_data())
-        self.history = History()
-        self.simulation = Simulation(self.experiment, self.simulation.problem, None, self._watch)
-        self._refresh()
-        self.experiment_changed.emit()
-
-    def load(self, chore: Chore[T], then: Callable[[T], None]) -> None:
-        """Prepare the next experiment, in place of any other that is being prepared."""
-
-        def accept(prepared: T) -> None:
-            self.loading.emit(1.0)
-            then(prepared)
-
-        def refuse(error: InputError) -> None:
-            self.cancel_loading()
-            self.failed.emit(str(error))
-
-        self.chores.start("build", chore, accept, refuse)
-        self.chores.run(PAUSED_BUDGET, "build")
-
-    def report_loading(self, share: float) -> None:
-        self.loading.emit(min(share, 0.99))
-
-    def cancel_loading(self) -> None:
-        self.chores.cancel("build")
-        self.loading.emit(1.0)
-        self.experiment_changed.emit()
-
-    def _adopt(
-        self,
-        experiment: Experiment,
-        view: View | None,
-        record: Callable[[Experiment], None],
-        then: Then = None,
-    ) -> None:
-        def accept(simulation: Simulation) -> None:
-            record(self.experiment)
-            if view or _plane(experiment) != _plane(self.experiment):
-                self.view = view or self.view.replace(zoom=(), coordinate=0)
-            self.experiment = experiment
-            self.simulation = Simulation(experiment, simulation.problem, simulation, self._watch)
-            self._position = min(view.step if view else self._position, float(simulation.steps))
-            self._refresh()
-            self.experiment_changed.emit()
-            self.view_changed.emit()
-            if then:
-                then()
-
-        self.load(self._build(experiment, afresh=view is not None), accept)
-
-    def _build(self, experiment: Experiment, afresh: bool) -> Chore[Simulation]:
-        settings, seed, problem = experiment.problem, experiment.seed, self.simulation.problem
-        if afresh or (settings, seed) != (self.experiment.problem, self.experiment.seed):
-            if isinstance(settings, SurfaceSettings):
-                problem = settings.build(seed)
-            else:
-                problem = yield from with_progress(
-                    lambda progress: settings.build(seed, progress), self.report_loading, patience=0.03
-                )
-        return Simulation(experiment, problem, self.simulation, self._watch)
-
-    @property
-    def _watch(self) -> tuple[str, int] | None:
-        return None if self.view.plot == "loss" else (self.view.plot, self.view.coordinate)
+        self.seek(self._position)
 
     # Moving the cursor
 
@@ -381,11 +273,3 @@ class Player(QObject):
         self._last_readout = time.perf_counter()
         self.moved.emit()
         self.readout_changed.emit()
-
-
-def _plane(experiment: Experiment) -> object:
-    """What a zoom is a zoom of."""
-    problem = experiment.problem
-    if isinstance(problem, SurfaceSettings):
-        return problem.box
-    return problem.dataset, problem.file, problem.table, problem.columns, problem.target, problem.model

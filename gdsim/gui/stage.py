@@ -6,6 +6,7 @@ from typing import Any
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QCheckBox, QProgressBar, QSplitter, QStackedWidget, QTabBar, QWidget
 
+from gdsim.gui.names import term_name
 from gdsim.gui.panels.study_bars import RankingPanel, SweepBar
 from gdsim.gui.player import Player
 from gdsim.gui.studies import Studies
@@ -16,7 +17,7 @@ from gdsim.gui.views.decision import ERASER, DecisionPlot, MapsPlot
 from gdsim.gui.views.model import ConfusionPlot, WeightsPlot
 from gdsim.gui.views.plot import Plot
 from gdsim.gui.views.relief import ReliefPlot
-from gdsim.gui.views.series import TERM_NAMES, SeriesPlot
+from gdsim.gui.views.series import SeriesPlot
 from gdsim.gui.views.sweep import SweepPlot
 from gdsim.gui.views.terrain import Surveyor
 from gdsim.gui.widgets import STRETCH, Choice, boxed, button, column, control, described, row, tool
@@ -58,7 +59,7 @@ class Curves(QWidget):
             QCheckBox("log"), "Log scale", "Where the lowest value f* is known, this shows f − f*."
         )
         self.log.clicked.connect(lambda on: player.show(log_loss=on))
-        for choice, letters in ((self.term, 9), (self.part, 6), (self.against, 12)):
+        for choice, letters in ((self.term, 11), (self.part, 6), (self.against, 12)):
             choice.setMinimumContentsLength(letters)
         self.bar = boxed(row(self.term, self.part, self.against, self.log, STRETCH))
         self.bar.setContentsMargins(8, 4, 8, 0)
@@ -72,16 +73,17 @@ class Curves(QWidget):
         view, simulation = self._player.view, self._player.frame.simulation
         on_surface, names = isinstance(simulation.problem, Surface), simulation.problem.names
         self.score.setVisible(not on_surface)
-        self.schedule.setVisible(any(run.optimizer.schedule != "constant" for run in simulation.runs))
+        scheduled = any(run.optimizer.schedule != "constant" for run in simulation.runs)
+        self.schedule.setVisible(scheduled and view.plot != "lr")
         self.schedule.setFixedHeight(round(74 * self._player.theme.scale))
         self.loss.setMinimumHeight(round(140 * self._player.theme.scale))
         terms = ["loss", *(line.term for line in self._player.lines if line.term != "w"), view.plot]
-        self.term.offer([(TERM_NAMES.get(term, term), term) for term in dict.fromkeys(terms)], view.plot)
+        self.term.offer([(term_name(term), term) for term in dict.fromkeys(terms)], view.plot)
         parts = (
             range(1, len(names) + 1) if len(names) <= 2 else [min(view.coordinate or len(names), len(names))]
         )
         self.part.offer([("length", 0), *((names[at - 1], at) for at in parts)], view.coordinate)
-        self.part.setVisible(view.plot != "loss")
+        self.part.setVisible(view.plot not in ("loss", "lr"))
         time = "by step" if on_surface else "by epoch"
         self.against.offer([(time, "steps"), ("by evaluations", "evaluations")], view.against)
         self.log.setChecked(view.log_loss)
@@ -143,6 +145,7 @@ class Stage(QWidget):
         for plot in self.plots:
             racing = self.view_name in ("contour", "3d", "both", "data", "compare")
             plot.has_legend = shown and racing and plot is self.plots[-1]
+            plot.has_captions = plot is self.plots[-1]
 
     def lay_out_for_file(self, plots: bool, curves: bool) -> None:
         self._curves_wanted = curves

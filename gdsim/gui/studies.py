@@ -22,26 +22,44 @@ class Studies(QObject):
         super().__init__()
         self._player = player
         self._worker: Worker | None = None
-        # By kind of study: what was last asked for, and the newest result, which may be for an older one.
+        # By kind of study: what was last asked for, and the newest result.
         self.asked: dict[str, object] = {}
         self.results: dict[str, Any] = {}
-        self.running = self.error = ""
-        self.progress = 0.0
+        self._subjects: dict[str, object] = {}
+        # The kind that is running, or that was until it failed or was cancelled.
+        self.running = self._unfinished = self.error = ""
+        self.progress, self._answered = 0.0, False
 
-    def request(self, kind: str, key: object, stages: Study, *args: Any) -> None:
-        if self.asked.get(kind) == key:
+    def request(self, kind: str, subject: object, details: object, stages: Study, *args: Any) -> None:
+        """While only `details` change, as in a drag, the last picture stands in until there is a new one."""
+        if self.asked.get(kind) == (subject, details) or (self._player.exporting and kind in self.results):
             return
         self.interrupt()
-        self.asked[kind], self.running, self.error, self.progress = key, kind, "", 0.0
-        self._player.chores.start(self, self._follow(kind, stages, args), self._stop, self._fail)
+        if self._subjects.get(kind) != subject:
+            self.results.pop(kind, None)
+        self.asked[kind], self._subjects[kind] = (subject, details), subject
+        self.running, self._unfinished, self.progress = kind, kind, 0.0
+        self._answered = False
+        self._player.chores.start(self, self._follow(kind, stages, args), self._finish, self._fail)
+
+    def is_stand_in(self, kind: str) -> bool:
+        """Whether the result is that of earlier settings."""
+        return self.running == kind and not self._answered
+
+    def excuse(self, working: str) -> str:
+        """Why there is nothing to see."""
+        return self.error or (working if self.running else "Cancelled.")
 
     def interrupt(self) -> None:
         """Stop, and start afresh when this study is next looked at."""
-        self.asked.pop(self.running, None)
+        self.asked.pop(self._unfinished, None)
+        self._unfinished = self.error = ""
         self._halt()
 
     def cancel(self) -> None:
-        """Stop, and keep what there is."""
+        """Stop, and keep what there is of this study."""
+        if self.is_stand_in(self.running):
+            self.results.pop(self.running, None)
         self._halt()
         self.changed.emit()
 
@@ -59,7 +77,7 @@ class Studies(QObject):
     def _follow(self, kind: str, stages: Study, args: tuple[Any, ...]) -> Chore[None]:
         for result in stages(*args) if self._player.exporting else self._polled(stages, args):
             if result is not None:
-                self.results[kind], self.progress = result, result.progress
+                self.results[kind], self.progress, self._answered = result, result.progress, True
                 self.changed.emit()
             yield not self._player.exporting and WAIT
 
@@ -70,11 +88,11 @@ class Studies(QObject):
         while self.progress < 1:
             yield self._worker.poll()
 
-    def _stop(self, _: None) -> None:
-        self.running = ""
+    def _finish(self, _: None) -> None:
+        self.running = self._unfinished = ""
         self.changed.emit()
 
     def _fail(self, error: InputError) -> None:
         self.results.pop(self.running, None)
-        self.error = str(error)
-        self._stop(None)
+        self.running, self.error = "", str(error)
+        self.changed.emit()

@@ -2,10 +2,10 @@
 
 import html
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 from PySide6.QtCore import QSize, Qt
-from PySide6.QtGui import QPainter, QPaintEvent, QWheelEvent
+from PySide6.QtGui import QPainter, QPaintEvent, QStandardItemModel, QWheelEvent
 from PySide6.QtWidgets import (
     QBoxLayout,
     QComboBox,
@@ -150,8 +150,7 @@ class Choice(QComboBox):
             self.clear()
             for index, (text, value) in enumerate(entries):
                 self.addItem(text)
-                if value is None:
-                    self.model().item(index).setEnabled(False)  # type: ignore[attr-defined]
+                cast(QStandardItemModel, self.model()).item(index).setEnabled(value is not None)
             self.view().setMinimumWidth(min(400, self.view().sizeHintForColumn(0) + 24))
         values = [value for _, value in entries]
         self.setCurrentIndex(values.index(current) if current in values else -1)

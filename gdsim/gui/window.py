@@ -2,8 +2,9 @@
 
 from dataclasses import replace
 from pathlib import Path
+from typing import cast
 
-from PySide6.QtCore import QByteArray, Qt
+from PySide6.QtCore import QByteArray, QSize, Qt
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QKeyEvent
 from PySide6.QtWidgets import (
     QAbstractButton,
@@ -31,10 +32,12 @@ from gdsim.gui.player import Player
 from gdsim.gui.stage import Stage
 from gdsim.gui.style import palette, style_sheet
 from gdsim.gui.theme import DARK, LIGHT
-from gdsim.gui.widgets import STRETCH, boxed, column, control, scrolling
+from gdsim.gui.widgets import STRETCH, boxed, column, control, label, say, scrolling
+from gdsim.lessons.stage import place_of
 
 PRESENTING_SCALE = 1.6
 SIDEBAR_WIDTH, READOUT_WIDTH = 296, 352
+FIRST_SIZE = QSize(1400, 900)
 
 
 class Window(QMainWindow):
@@ -61,16 +64,22 @@ class Window(QMainWindow):
         self.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
         self.setFocus()
         self.document.changed.connect(self._retitle)
+        self.document.news.connect(self.banner.tell)
         self.lesson.toggled.connect(self._follow_lesson)
+        self.lesson.staged.connect(self._offer_challenge)
+        player.experiment_changed.connect(self._describe)
         player.readout_changed.connect(self._show_panels)
         QApplication.styleHints().colorSchemeChanged.connect(self._apply_theme)
-        QApplication.instance().focusChanged.connect(self._share_keys)  # type: ignore[union-attr]
+        cast(QApplication, QApplication.instance()).focusChanged.connect(self._share_keys)
         self._restore_layout()
         self._retitle()
+        self._describe()
         self._follow_lesson()
 
     def _lay_out(self) -> None:
-        self.sidebar = scrolling(boxed(column(self.problem, self.optimizers, STRETCH, margin=8, spacing=10)))
+        self.description = label(role="note", wrap=True)
+        panels = column(self.problem, self.optimizers, self.description, STRETCH, margin=8, spacing=10)
+        self.sidebar = scrolling(boxed(panels))
         self.sidebar.setMinimumWidth(SIDEBAR_WIDTH)
         self.pane_tabs = control(QTabBar(), "Side pane", "The lesson, or the inside of the step.")
         self.pane_tabs.setDrawBase(False)
@@ -79,11 +88,8 @@ class Window(QMainWindow):
             self.pane_tabs.addTab(title)
             self._panes.addWidget(pane)
         self.pane_tabs.currentChanged.connect(self._panes.setCurrentIndex)
-        upper = boxed(column(self.pane_tabs, (self._panes, 1), spacing=0))
-        self._right = _splitter(Qt.Orientation.Vertical, (upper, 1, 400), (self.standings, 0, 222))
-        self.readouts = boxed(column(self._right), "sheet")
+        self.readouts = boxed(column(self.pane_tabs, (self._panes, 1), self.standings, spacing=0), "sheet")
         self.readouts.setMinimumWidth(330)
-        self.standings.setMinimumHeight(150)
         middle = boxed(column(self.banner, (self.stage, 1), spacing=0))
         self._columns = _splitter(
             Qt.Orientation.Horizontal,
@@ -95,13 +101,13 @@ class Window(QMainWindow):
 
     @property
     def _splitters(self) -> dict[str, QSplitter]:
-        return {"columns": self._columns, "right": self._right, "middle": self.stage.splitter}
+        return {"columns": self._columns, "middle": self.stage.splitter}
 
     def _restore_layout(self) -> None:
         stored = self.document.preferences.value
         if not (isinstance(geometry := stored("geometry"), QByteArray) and self.restoreGeometry(geometry)):
-            screen = self.screen().availableGeometry()
-            self.resize(min(1400, screen.width()), min(900, screen.height()))
+            # The title bar, whose size is not known yet, must not push the transport off a small screen.
+            self.resize(FIRST_SIZE.boundedTo(self.screen().availableSize() - QSize(8, 40)))
         for name, splitter in self._splitters.items():
             if isinstance(state := stored(name), QByteArray):
                 splitter.restoreState(state)
@@ -109,9 +115,13 @@ class Window(QMainWindow):
     def _retitle(self) -> None:
         document = self.document
         name = document.path.name if document.path else document.work.title or "Untitled"
+        name = self.lesson.lesson.title if self.lesson.lesson else name
         self.setWindowTitle(
             f"{'• ' * bool(document.path and document.is_modified)}{name.replace('[*]', '')} – gdsim"
         )
+
+    def _describe(self) -> None:
+        say(self.description, self.player.experiment.description)
 
     # Looks
 
@@ -146,13 +156,23 @@ class Window(QMainWindow):
         self.stage.show_legend(on)
         self._apply_theme()
         self._follow_lesson()
-        self._columns.setSizes([SIDEBAR_WIDTH, 1000, 520] if on else self._sizes_before)
+        third = self.screen().size().width() // 3
+        self._columns.setSizes([SIDEBAR_WIDTH, 2 * third, third] if on else self._sizes_before)
         self.setFocus()
 
     def _follow_lesson(self) -> None:
         self.pane_tabs.setVisible(bool(self.lesson.lesson) and not self.presenting)
         self.pane_tabs.setCurrentIndex(int(bool(self.lesson.lesson)))
         self._show_panels()
+
+    def _offer_challenge(self) -> None:
+        """Put the settings that a challenge is about in sight."""
+        challenge = self.lesson.page.challenge
+        allowed = challenge.rules.allow if challenge else ()
+        place = place_of(challenge.rules.run, challenge.staged) if challenge else None
+        self.optimizers.reveal(place, allowed)
+        for form in self.problem.forms:
+            form.reveal(allowed)
 
     def _show_panels(self) -> None:
         """While presenting, only what the page or the walk-through needs."""
@@ -186,6 +206,13 @@ class Window(QMainWindow):
         else:
             self.player.show(selected=event.key() - Qt.Key.Key_0)
 
+    def focusNextPrevChild(self, forward: bool) -> bool:
+        """When the focused widget is hidden, Qt would hand the keys to some control that nobody chose."""
+        if (focused := self.focusWidget()) and not focused.isVisible():
+            self.setFocus()
+            return True
+        return super().focusNextPrevChild(forward)
+
     def _share_keys(self, _: QWidget | None, focused: QWidget | None) -> None:
         """A control reached with Tab needs Space and the arrows for itself."""
         for action in self.menus.transport:
@@ -212,7 +239,7 @@ class Window(QMainWindow):
             self.document.preferences.setValue("geometry", self.saveGeometry())
             for name, splitter in self._splitters.items():
                 self.document.preferences.setValue(name, splitter.saveState())
-        self.document.discard_copy()
+        self.document.close()
         self.stage.studies.close()
         self.player.close()
 

@@ -76,13 +76,44 @@ def test_a_failed_save_says_so_and_stays_unsaved(start, saved):
 
 def test_undo_brings_back_untitled_work_after_an_example_is_opened(user):
     user.type("Adam learning rate", "2")
-    menu = user.window.menuBar().actions()[4].menu()
-    menu.aboutToShow.emit()
-    next(action for action in menu.actions() if "Himmelblau" in action.text()).trigger()
+    user.entries("Examples")["Himmelblau's four minima"].trigger()
     user.wait()
+    assert gdsim.load("himmelblau").description in user.texts()
+    user.entries("Examples", "Classic experiments")["Plain descent"].trigger()
+    user.press("Ctrl+Z")
     assert user.player.experiment.problem.name == "himmelblau"
     user.press("Ctrl+Z")
     assert user.player.experiment.optimizers[6].lr == 2
+
+
+@pytest.mark.parametrize("replaced", [False, True])
+def test_untitled_work_that_is_closed_or_replaced_by_a_file_is_among_the_recent(start, saved, replaced):
+    user = start()
+    user.type("Adam learning rate", "2")
+    if replaced:
+        user.will_pick(saved)
+        user.press("Ctrl+O")
+        user.press("Ctrl+Z")
+        assert not user.window.document.is_modified
+    user.press("Ctrl+Q")
+    again = start()
+    assert not again.window.document.recover()
+    (kept,) = [each for text, each in again.entries("File", "Open recent").items() if "Untitled work" in text]
+    kept.trigger()
+    again.wait()
+    assert again.player.experiment.optimizers[6].lr == 2 and again.window.document.path is None
+
+
+def test_a_copy_for_recovery_whose_data_is_missing_is_kept(start, tmp_path):
+    copy = tmp_path / "preferences" / "recovery-1.toml"
+    copy.parent.mkdir()
+    copy.write_text('[problem]\nfile = "gone.csv"\n[[optimizers]]\nkind = "sgd"')
+    user = start()
+    user.window.document.recover()
+    user.wait()
+    assert "gone.csv" in user.texts() and "Recovered" not in user.texts()
+    user.press("Ctrl+Q")
+    assert copy.exists()
 
 
 def test_work_is_recovered_after_a_crash_but_not_from_a_living_window(start, saved):

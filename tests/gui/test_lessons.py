@@ -1,6 +1,8 @@
 import pytest
 from PySide6.QtCore import QPoint
 
+import gdsim
+from gdsim.gui.fields import Field
 from gdsim.lessons import lessons
 
 
@@ -30,8 +32,42 @@ def test_a_challenge_is_judged(start):
     user.press("End")
     assert "Not yet." in user.find("Lesson").toPlainText()
     solution = user.window.lesson.page.challenge.solution
-    user.type(f"{solution.labels[0]} learning rate", str(solution.optimizers[0].lr))
+    user.type("Learning rate", str(solution.optimizers[0].lr))
     assert "Done!" in user.find("Lesson").toPlainText()
+
+
+@pytest.mark.parametrize("name", lessons())
+def test_each_challenge_has_its_settings_in_sight_and_a_solution_that_can_be_undone(user, name):
+    user.window.commands.open(name)
+    lesson = user.window.lesson
+    for number in [at for at, page in enumerate(lesson.lesson.pages) if page.challenge]:
+        lesson.turn_to(number)
+        user.wait()
+        fields = user.window.findChildren(Field)
+        wanted = {each.setting.name for each in fields} & set(lesson.page.challenge.rules.allow)
+        assert wanted <= {each.setting.name for each in fields if each.isVisible()}
+        user.click("Show solution", wait=False)
+        user.wait(lambda: user.player.playing)
+        user.press("End")
+        assert "Done!" in user.find("Lesson").toPlainText()
+        user.press("Ctrl+Z")
+        assert user.find("Lesson").toPlainText().count("Not yet") == 1
+    assert lesson.lesson.title in user.window.windowTitle()
+
+
+def test_a_lesson_leaves_no_trace_in_the_work(user, tmp_path):
+    user.tab("Mode", "Training")
+    user.type("Batch size", "7")
+    user.tab("Mode", "Surface")
+    user.window.commands.open("feature-scaling")
+    user.wait()
+    user.will_pick(tmp_path / "mine")
+    user.press("Ctrl+S")
+    assert "not the lesson's page" in user.texts()
+    assert gdsim.load(tmp_path / "mine.toml").problem.name == "bowl"
+    user.click("Leave the lesson")
+    user.tab("Mode", "Training")
+    assert (user.player.experiment.problem.dataset, user.player.experiment.problem.batch_size) == ("moons", 7)
 
 
 @pytest.mark.parametrize("name", lessons())

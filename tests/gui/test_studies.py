@@ -38,3 +38,35 @@ def test_a_long_study_can_be_cancelled(user):
     user.wait(lambda: user.window.stage.cancel.isVisible())
     user.click("Cancel", wait=False)
     assert not user.window.stage.studies.running and "Cancelled" in user.captions()
+
+
+@pytest.mark.parametrize(("view", "result"), [("Basins", "basins"), ("Sweep", "sweep")])
+def test_a_map_is_never_shown_under_another_optimizers_name(user, view, result):
+    user.press("2")
+    user.tab("View", view)
+    user.player.show(selected=7)
+    assert getattr(user.plot, result) is None
+    user.wait()
+    assert "Adam" in user.captions() and getattr(user.plot, result)
+
+
+def test_a_map_of_earlier_settings_says_so_and_goes_if_the_new_one_is_cancelled(user):
+    user.tab("View", "Basins")
+    user.player.edit(user.player.experiment.replace(steps=50))
+    assert "updating" in user.captions()
+    user.window.stage.cancel.click()
+    assert user.plot.basins is None and "Cancelled" in user.captions()
+    user.tab("View", "Contour")
+    user.tab("View", "Basins")
+    assert user.plot.basins
+
+
+def test_a_fair_race_follows_every_setting_but_the_one_that_it_tunes(start):
+    user = start("classic-adam")
+    user.tab("View", "Fair race")
+    first = user.plot.comparison
+    user.type("Adam learning rate", "0.123")
+    assert user.plot.comparison is first
+    user.click("Adam settings")
+    user.type("Beta 1", "0.5")
+    assert user.plot.comparison.rows[0].optimizer.beta1 == 0.5

@@ -76,7 +76,7 @@ class User:
         QTest.keySequence(QApplication.focusWidget() or self.window, QKeySequence(keys))
         self.wait() if wait else self.breathe()
 
-    def type(self, name, text, within=None, enter=True):
+    def type(self, name, text, within=None, enter=True, wait=True):
         field = self.find(name, within)
         field.setFocus()
         field.selectAll()
@@ -84,7 +84,7 @@ class User:
         QTest.keyClicks(field, text)
         if enter:
             QTest.keyClick(field, Qt.Key.Key_Return)
-        self.wait()
+        self.wait() if wait else self.breathe()
 
     def choose(self, name, text, within=None):
         box = self.find(name, within)
@@ -103,6 +103,14 @@ class User:
     def menu(self, text, wait=True):
         self.window.menus.actions[text].trigger()
         self.wait() if wait else self.breathe()
+
+    def entries(self, *path):
+        """The actions of the menu that these titles lead to, by their text."""
+        menu = self.window.menuBar()
+        for title in path:
+            menu = next(each for each in menu.actions() if each.text().replace("&", "") == title).menu()
+            menu.aboutToShow.emit()
+        return {action.text(): action for action in menu.actions() if action.text()}
 
     def drag(self, widget, *pixels, button=LEFT, each=lambda: None):
         """Press at the first pixel and release at the last; one pixel makes a click."""

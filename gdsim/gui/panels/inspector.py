@@ -1,15 +1,15 @@
 """The selected rule, line by line, with the numbers that it really computed at this step."""
 
-import html
 from typing import Any
 
 import numpy as np
 from PySide6.QtCore import Qt
-from PySide6.QtGui import QMouseEvent
+from PySide6.QtGui import QKeyEvent, QMouseEvent
 from PySide6.QtWidgets import QApplication, QFrame, QSpinBox, QWidget
 
 from gdsim.gui.drawing import number
 from gdsim.gui.fields import exact
+from gdsim.gui.names import letter
 from gdsim.gui.player import Player
 from gdsim.gui.typeset import Maths
 from gdsim.gui.widgets import (
@@ -19,6 +19,7 @@ from gdsim.gui.widgets import (
     button,
     column,
     described,
+    empty,
     label,
     row,
     scrolling,
@@ -45,9 +46,11 @@ class Row(QFrame):
         super().__init__()
         self.setObjectName("line")
         self._player, self._index = player, index
-        self.maths, self.sentence = Maths(player, 15, 20), label(role="note", wrap=True)
+        scale = player.theme.scale
+        self.maths = Maths(player, round(15 * scale), round(20 * scale))
+        self.sentence = label(role="note", wrap=True)
         self.values = label(role="value")
-        self.values.setFixedSize(108, 32)
+        self.values.setFixedSize(round(108 * scale**0.8), round(32 * scale**0.8))
         self.values.setAlignment(Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
         self.values.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
         self.values.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
@@ -60,6 +63,19 @@ class Row(QFrame):
             self._player.walk(True, self._index)
 
 
+class WeightBox(QSpinBox):
+    """Hands the keys back to the transport after a click on its arrows, and after Enter."""
+
+    def mouseReleaseEvent(self, event: QMouseEvent) -> None:
+        super().mouseReleaseEvent(event)
+        self.window().setFocus()
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        super().keyPressEvent(event)
+        if event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter, Qt.Key.Key_Escape):
+            self.window().setFocus()
+
+
 class Inspector(QWidget):
     def __init__(self, player: Player) -> None:
         super().__init__()
@@ -70,12 +86,13 @@ class Inspector(QWidget):
         self.walk.setCheckable(True)
         self.copy = button("Copy", "Copy these numbers, with all their digits.", self._copy)
         self.settings = label(role="note", wrap=True)
-        self.weight = described(QSpinBox(minimum=1, prefix="weight "), "Weight", "Which weight to follow.")
+        self.weight = described(WeightBox(minimum=1, prefix="weight "), "Weight", "Which weight to follow.")
         self.weight.setKeyboardTracking(False)
         self.weight.valueChanged.connect(lambda weight: player.show(coordinate=weight))
         self.weight_name = Readout("note")
         self._chooser = boxed(row(self.weight, (self.weight_name, 1)))
         self.rows: list[Row] = []
+        self._scale = 1.0
         self._list = column(spacing=0)
         self._scroller = scrolling(boxed(column(self._list, STRETCH), "sheet"))
         top = column(
@@ -110,6 +127,8 @@ class Inspector(QWidget):
             self.weight.setValue(weight)
             self.weight.blockSignals(False)
             self.weight_name.setText(f"{problem.names[weight - 1]}, and the norm of all {size:,}")
+        if self._scale != player.theme.scale:
+            self._resize_type(player.theme.scale)
         while len(self.rows) < len(lines):
             self.rows.append(Row(player, len(self.rows) - 1))
             self._list.addWidget(self.rows[-1])
@@ -125,6 +144,17 @@ class Inspector(QWidget):
             if index == player.line:
                 self._scroller.ensureWidgetVisible(each, 0, 8)
 
+    def _resize_type(self, scale: float) -> None:
+        self._scale = scale
+        sizes = {"note": 11, "value": 12, "heading": 13}
+        self.setStyleSheet(
+            "".join(f"#{role} {{ font-size: {round(size * scale**0.8)}px; }}" for role, size in sizes.items())
+        )
+        for each in self.rows:
+            each.maths.abandon()
+        self.rows.clear()
+        empty(self._list)
+
     def _settings(self) -> str:
         """The constants in the formulas, by the letters that they have there."""
         selected = self._player.frame.selected
@@ -136,10 +166,8 @@ class Inspector(QWidget):
             for c in optimizer.controls()
             if c.applies_to(dict(optimizer)) and c.symbol and c.symbol in written
         ]
-        self.settings.setToolTip(tooltip("; ".join(f"{_letter(c.symbol)}: {c.title.lower()}" for c in used)))
-        pairs = [
-            f"{_letter(each.symbol)}\u00a0=\u00a0{exact(getattr(optimizer, each.name))}" for each in used
-        ]
+        self.settings.setToolTip(tooltip("; ".join(f"{letter(c.symbol)}: {c.title.lower()}" for c in used)))
+        pairs = [f"{letter(each.symbol)}\u00a0=\u00a0{exact(getattr(optimizer, each.name))}" for each in used]
         return "    ".join(pairs)
 
     def _copy(self) -> None:
@@ -163,11 +191,3 @@ def _written(values: Any, weight: int, names: Any) -> str:
         return number(values[0], _DIGITS)
     marks = names if names[0] == "x" and len(names[-1]) == 1 else ("w₁", "w₂")
     return "\n".join(f"{number(x, _DIGITS)}  {mark}" for x, mark in zip(values, marks, strict=False))
-
-
-def _letter(latex: str) -> str:
-    """A one-letter symbol such as \\beta_1 as plain text."""
-    name, _, subscript = latex.partition("_")
-    if name.startswith("\\"):
-        name = html.unescape(f"&{name[1:].removeprefix('var')};").strip("&;")
-    return name + subscript.strip("{}\\").translate(str.maketrans("0123456789+-", "₀₁₂₃₄₅₆₇₈₉₊₋"))

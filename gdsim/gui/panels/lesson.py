@@ -13,7 +13,8 @@ from gdsim.gui.player import Player
 from gdsim.gui.theme import mixed
 from gdsim.gui.typeset import picture, typeset
 from gdsim.gui.widgets import Readout, button, column, described, label, plain, row, tool
-from gdsim.lessons import Lesson, Page, Span, paragraphs
+from gdsim.lessons import Judgement, Lesson, Page, Span, paragraphs
+from gdsim.view import View
 
 # A page's run takes about this many seconds to play.
 RUN_SECONDS = 5
@@ -23,6 +24,8 @@ TYPE_SIZE = 14
 class LessonPanel(QWidget):
     # A lesson began or ended.
     toggled = Signal()
+    # A page's experiment is on show.
+    staged = Signal()
 
     def __init__(self, player: Player) -> None:
         super().__init__()
@@ -32,8 +35,8 @@ class LessonPanel(QWidget):
         # The user's own work, to give back afterwards.
         self.put_aside: tuple[Experiment, History, float] | None = None
         self.chosen: int | None = None
-        self.started = self.finished = False
-        self._judged = ""
+        self.started = self.finished = self._revealed = False
+        self._judged: Judgement | None = None
         self._svgs: dict[tuple[str, bool], str] = {}
         self.title, self.place = Readout("heading"), label(role="note")
         self.leave_button = tool(
@@ -46,9 +49,13 @@ class LessonPanel(QWidget):
         self.back = button("Back", "The page before (Page Up)", self.go_back)
         self.run = button("Run", "Play this page's race from the start.", self.play)
         self.next = button("Next", "The next page (Page Down)", self.go_on, "primary")
+        tip = "Try settings that meet the goal. Undo brings yours back."
+        self.solution = button("Show solution", tip, self.show_solution)
         self.place.setAlignment(Qt.AlignmentFlag.AlignCenter)
         bottom = row(self.back, (self.place, 1), self.run, self.next)
-        self.setLayout(column(row((self.title, 1), self.leave_button), (self.text, 1), bottom, margin=8))
+        self.setLayout(
+            column(row((self.title, 1), self.leave_button), (self.text, 1), self.solution, bottom, margin=8)
+        )
         self._theme = player.theme
         player.readout_changed.connect(self._follow)
 
@@ -65,11 +72,10 @@ class LessonPanel(QWidget):
         self.toggled.emit()
 
     def leave(self) -> None:
+        """The lesson goes on until the work is back, which fails if its data has gone."""
         if self.put_aside:
-            self.lesson = None
             experiment, history, self._player.speed = self.put_aside
             self._player.open(experiment, self.abandon, history)
-            self.toggled.emit()
 
     def abandon(self) -> None:
         """End the lesson without giving anything back."""
@@ -77,10 +83,27 @@ class LessonPanel(QWidget):
         self.toggled.emit()
 
     def turn_to(self, number: int) -> None:
-        self.number, self.chosen, self.started, self.finished, self._judged = number, None, False, False, ""
-        self._player.open(self.page.experiment, self._follow)
+        self.number, self.chosen, self._judged = number, None, None
+        self.started = self.finished = self._revealed = False
+        self._player.open(self.page.experiment, self._opened)
         self._write()
         self._player.chores.start(self, self._typeset(self.page), lambda _: self._write())
+
+    def _opened(self) -> None:
+        # Whatever was on show until now says nothing about this page.
+        self.chosen, self.started, self.finished = None, False, False
+        self._follow()
+        self._write()
+        self.staged.emit()
+
+    @property
+    def _solved(self) -> bool:
+        return bool(self._judged and self._judged.passed)
+
+    def show_solution(self) -> None:
+        if self.page.challenge:
+            self._revealed = True
+            self._player.edit(self.page.challenge.solution.replace(view=View()), rewind=True, then=self.play)
 
     def choose(self, choice: int) -> None:
         if self.lesson and not self.started and choice < len(self.page.choices):
@@ -99,8 +122,12 @@ class LessonPanel(QWidget):
         self._write()
 
     def advance(self) -> None:
-        """What a clicker's one button does: run, skip to the end, and then turn the page."""
-        if self.finished or not (self.page.question or self.page.explanation or self.page.challenge):
+        """What a clicker's one button does: run, skip to the end, solve a challenge, and turn the page."""
+        if self.page.challenge and self.finished and not (self._solved or self._revealed):
+            self.show_solution()
+        elif self._revealed and self._player.playing:
+            self._player.go_to(self._player.simulation.steps)
+        elif self.finished or not (self.page.question or self.page.explanation or self.page.challenge):
             self.go_on()
         elif self.started:
             self._player.go_to(self._player.simulation.steps)
@@ -122,10 +149,9 @@ class LessonPanel(QWidget):
         at_end = frame.step == frame.simulation.steps and frame.exact
         self.started |= player.playing or frame.step > self.page.experiment.view.step
         self.finished |= at_end and (self.started or not self.page.question)
-        self._judged, self._theme = "", player.theme
+        self._judged, self._theme = None, player.theme
         if self.page.challenge and at_end:
-            judgement = self.page.challenge.judge(frame)
-            self._judged = _verdict(judgement.passed, "Done!", "Not yet.", player) + plain(judgement.message)
+            self._judged = self.page.challenge.judge(frame)
         if before != (self.started, self.finished, self._judged, self._theme):
             self._write()
 
@@ -146,14 +172,19 @@ class LessonPanel(QWidget):
         self.back.setEnabled(self.number > 0)
         self.next.setText("Finish" if last else "Next")
         self.run.setEnabled(self.started or not page.question)
+        self.solution.setVisible(bool(page.challenge))
+        self.solution.setEnabled(not self._solved)
         self.text.document().clear()
         self.text.document().setDefaultFont(theme.font(TYPE_SIZE))
         parts = [f"<h3>{plain(page.title)}</h3>", self._html(page.text)]
         if page.challenge:
-            parts += [f"<p><b>Goal:</b> {plain(page.challenge.goal)}</p>", f"<p>{self._judged}</p>"]
+            parts.append(f"<p><b>Goal:</b> {plain(page.challenge.goal)}</p>")
+        if self._judged:
+            why = self._judged.message.removeprefix("Solved: ").removeprefix("Not yet: ")
+            parts.append(f"<p>{_verdict(self._solved, 'Done!', 'Not yet.', self._player)}{plain(why)}</p>")
         if page.question:
             parts += [self._html(page.question, "font-weight:600"), self._choices()]
-        if self.finished and (not page.challenge or "Done!" in self._judged):
+        if self.finished and (not page.challenge or self._solved):
             if self.chosen is not None:
                 parts.append(
                     f"<p>{_verdict(self.chosen == page.answer, 'Right.', 'Not so.', self._player)}</p>"
@@ -163,6 +194,7 @@ class LessonPanel(QWidget):
         self.text.setHtml(f'<body style="font-size:{size}px">{"".join(parts)}</body>')
         if self.finished and (page.question or page.challenge):
             self.text.verticalScrollBar().setValue(self.text.verticalScrollBar().maximum())
+            self.text.scrollToAnchor("verdict")
 
     def _choices(self) -> str:
         theme, rows = self._player.theme, []
@@ -204,4 +236,4 @@ class LessonPanel(QWidget):
 
 def _verdict(good: bool, praise: str, regret: str, player: Player) -> str:
     colour, word = (player.theme.good, praise) if good else (player.theme.danger, regret)
-    return f'<b style="color:{colour}">{word}</b> '
+    return f'<a name="verdict"><b style="color:{colour}">{word}</b></a> '

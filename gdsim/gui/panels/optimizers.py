@@ -1,6 +1,7 @@
 """A card for each optimizer: its checkbox, its learning rate, and folded away all its settings."""
 
 import math
+from collections.abc import Collection
 from typing import Any
 
 from PySide6.QtCore import Qt
@@ -178,6 +179,13 @@ class OptimizerPanel(QWidget):
         if wanted and card.optimizer.enabled and card.place != self._player.selected:
             self._selected = card.place
             self._player.show(selected=card.place + 1)
+
+    def reveal(self, place: int | None, names: Collection[str]) -> None:
+        """Open the card at this place, or none, with these settings in sight."""
+        for card in self.cards:
+            card.set_open(card.place == place)
+            if card.is_open and card.form:
+                card.form.reveal(names)
 
     def _follow(self) -> None:
         experiment = self._player.experiment

@@ -42,15 +42,12 @@ class ProblemPanel(QWidget):
             )
             for settings in ([*mode.controls(), *Experiment.controls()] for mode in _MODES)
         ]
-        # What was last set up in each mode, to come back to.
-        self._left: dict[type, Experiment] = {}
         self.setLayout(column(self.mode, self.surface, self.training, *self.forms, spacing=4))
         player.experiment_changed.connect(self._follow)
         self._follow()
 
     def _follow(self) -> None:
         experiment = self._player.experiment
-        self._left[type(experiment.problem)] = experiment
         current = _MODES.index(type(experiment.problem))
         self.mode.blockSignals(True)
         self.mode.setCurrentIndex(current)
@@ -66,8 +63,9 @@ class ProblemPanel(QWidget):
             widget.show()
 
     def _switch(self, index: int) -> None:
-        if left := self._left.get(_MODES[index]):
-            self._player.pause()
+        """Come back to what was last set up in that mode."""
+        known = (self._player.experiment, *reversed(self._player.history.past))
+        if left := next((each for each in known if isinstance(each.problem, _MODES[index])), None):
             self._player.edit(left, rewind=True)
         else:
             edits.switch_problem(

@@ -3,7 +3,7 @@
 import math
 
 from PySide6.QtCore import Qt
-from PySide6.QtGui import QColor
+from PySide6.QtGui import QColor, QShowEvent
 from PySide6.QtWidgets import QHeaderView, QTreeWidget, QTreeWidgetItem, QWidget
 
 from gdsim.gui.drawing import marker_icon, number
@@ -13,6 +13,7 @@ from gdsim.problems.training import Training
 from gdsim.simulation import Standing
 
 NAME, LOSS, SCORE, VERDICT = range(4)
+ROWS_IN_SIGHT = 9
 _RIGHT = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
 
 
@@ -24,6 +25,8 @@ class Standings(QWidget):
     def __init__(self, player: Player) -> None:
         super().__init__()
         self._player = player
+        self.setObjectName("standings")
+        self.setAttribute(Qt.WidgetAttribute.WA_StyledBackground)
         self.table = control(QTreeWidget(), "Standings", "Click a run to see inside it.")
         self.table.setObjectName("value")
         self.table.setRootIsDecorated(False)
@@ -53,6 +56,7 @@ class Standings(QWidget):
         table.setHeaderLabels(["Standings", "loss" if frame.exact else "≈ loss", score, "verdict"])
         table.setColumnHidden(SCORE, not training)
         table.blockSignals(True)
+        resized = len(self._rows) != len(frame.standings)
         while len(self._rows) > len(frame.standings):
             table.takeTopLevelItem(len(self._rows) - 1)
             self._rows.pop()
@@ -63,8 +67,18 @@ class Standings(QWidget):
         for index, standing in enumerate(sorted(frame.standings, key=_rank)):
             self._fill(index, standing, tested, score == "R²")
         table.blockSignals(False)
+        if resized:
+            self._fit()
         selected = frame.selected
         self.reason.setText(f"{selected.entrant.label}: {selected.verdict.reason}" if selected else "")
+
+    def showEvent(self, event: QShowEvent) -> None:
+        self._fit()
+
+    def _fit(self) -> None:
+        """Take only the room that the rows need, and leave the rest to the inspector or the lesson."""
+        rows = min(len(self._rows), ROWS_IN_SIGHT) * self.table.sizeHintForRow(0)
+        self.table.setFixedHeight(self.table.header().sizeHint().height() + rows + 2)
 
     def _fill(self, index: int, standing: Standing, tested: bool, regression: bool) -> None:
         (item, shown), theme, entrant = self._rows[index], self._player.theme, standing.entrant

@@ -14,6 +14,7 @@ from gdsim.gui.studies import Studies
 from gdsim.gui.views.comparison import ComparisonPlot
 from gdsim.gui.views.sweep import varied
 from gdsim.gui.widgets import Choice, button, column, control, label, row, say, tooltip
+from gdsim.problems.training import Training
 from gdsim.studies import parse_vary
 
 
@@ -109,7 +110,10 @@ class RankingPanel(QWidget):
         self.apply.setEnabled(bool(found))
         self.budget.setText(getattr(self._studies.results.get("compare"), "budget", ""))
         self.table.clear()
-        self.table.setHeaderLabels(["Ranking", "tuned", "median loss", "band", "test score", ""])
+        problem = self._player.frame.simulation.problem
+        classifies = isinstance(problem, Training) and bool(problem.data.classes)
+        score = "test accuracy" if classifies else "test R²"
+        self.table.setHeaderLabels(["Ranking", "tuned", "median loss", "least to greatest", score, ""])
         rows = [each for each in found.rows if each.place < len(experiment.styles)] if found else []
         self.table.setColumnHidden(4, all(math.isnan(each.test_accuracy) for each in rows))
         for rank, each in enumerate(rows, 1):
@@ -120,7 +124,7 @@ class RankingPanel(QWidget):
                 tuned,
                 number(each.loss),
                 band,
-                number(each.test_accuracy, 3),
+                f"{each.test_accuracy:.1%}" if classifies else number(each.test_accuracy, 3),
                 each.note,
             ]
             item = QTreeWidgetItem(self.table, cells)
@@ -133,6 +137,7 @@ class RankingPanel(QWidget):
 
     def _again(self) -> None:
         self._studies.asked.pop("compare", None)
+        self._studies.results.pop("compare", None)
         self._plot.refresh()
 
     def _apply(self) -> None:

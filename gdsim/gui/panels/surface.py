@@ -13,7 +13,7 @@ from gdsim.gui.player import Player
 from gdsim.gui.typeset import Maths
 from gdsim.gui.widgets import Choice, column, described, empty, label, row, say
 from gdsim.problems.formula import FormulaError
-from gdsim.problems.surface import SurfaceSettings, catalogue
+from gdsim.problems.surface import Surface, SurfaceSettings, catalogue
 
 
 class SurfacePanel(QWidget):
@@ -68,7 +68,8 @@ class SurfacePanel(QWidget):
         say(self.teaches, settings.entry.teaches if settings.entry else "")
         say(self.mistake, "")
         self.formula.show_text(settings.text)
-        self.maths.show_latex(self._player.simulation.problem.formula.latex)  # type: ignore[union-attr]
+        if isinstance(surface := self._player.simulation.problem, Surface):
+            self.maths.show_latex(surface.formula.latex)
         self.start[1].setVisible(len(settings.start) == 2)
         for entry, value in zip(self.start, settings.start, strict=False):
             entry.show_text(exact(value))
@@ -107,7 +108,11 @@ class SurfacePanel(QWidget):
             elif len(problem.start) == 2 and self._plane and self._plane[1][:2] == problem.box[:2]:
                 # A formula being typed is often in x alone for a moment; y comes back as it was.
                 problem = problem.replace(start=(problem.start[0], self._plane[0][1]), box=self._plane[1])
-            self._player.edit(self._player.experiment.replace(problem=problem), "formula")
+            experiment = self._player.experiment
+            if self._settings.name and not problem.name:
+                # They were about the surface that has just been typed over.
+                experiment = experiment.replace(title="", description="")
+            self._player.edit(experiment.replace(problem=problem), "formula")
         except InputError as error:
             say(self.mistake, str(error))
             position = error.position if isinstance(error, FormulaError) else None

@@ -42,11 +42,14 @@ class TableDialog(QDialog):
             self.choices[name] = Choice(title, tip, partial(self._change, name))
             grid.addLayout(column(label(title, "note"), self.choices[name], spacing=1), 0, index)
             grid.setColumnStretch(index, 4 if name in ("target", "task") else 3)
-        self.table = described(QTableWidget(), "Preview", "Untick a column to leave it out.")
+        self.table = described(
+            QTableWidget(), "Preview", "Click a column's name to predict it; untick one to leave it out."
+        )
         self.table.setEditTriggers(QTableWidget.EditTrigger.NoEditTriggers)
         self.table.setSelectionMode(QTableWidget.SelectionMode.NoSelection)
         self.table.verticalHeader().hide()
         self.table.verticalHeader().setDefaultSectionSize(24)
+        self.table.horizontalHeader().sectionClicked.connect(lambda at: self._change("target", at + 1))
         self.table.itemChanged.connect(self._tick)
         self.report, self.mistake = label(role="value", wrap=True), label(role="mistake", wrap=True)
         self.report.setAlignment(Qt.AlignmentFlag.AlignTop)

@@ -52,8 +52,10 @@ class BasinPlot(ContourPlot):
 
     @property
     def racers(self) -> Sequence[Standing]:
-        selected = self.player.frame.selected
-        return [selected] if selected else []
+        """The one whose map this is, and a rival or two; more would hide the map."""
+        selected, standings = self.player.frame.selected, self.player.frame.standings
+        rivals = [each for each in standings if each is not selected]
+        return [selected, *rivals * (len(rivals) <= 2)] if selected else []
 
     @property
     def basins(self) -> BasinMap | None:
@@ -63,17 +65,15 @@ class BasinPlot(ContourPlot):
     def prepare(self) -> None:
         super().prepare()
         terrain = self.surveyor.terrain
-        if self.racers and terrain and not (self.player.exporting and self.basins):
+        if self.racers and terrain:
             experiment, entrant = self.player.frame.simulation.experiment, self.racers[0].entrant
-            box = self.axes().box[: len(terrain.home)]
-            key = (
-                dict(experiment.problem) | {"start": ()},
-                experiment.seed,
-                experiment.steps,
-                entrant.run.optimizer,
-                box,
+            box, optimizer = self.axes().box[: len(terrain.home)], entrant.run.optimizer
+            problem = dict(experiment.problem) | {"start": ()}
+            subject = (problem.get("name"), problem.get("formula"), entrant.place, type(optimizer))
+            details = (problem, experiment.seed, experiment.steps, optimizer, box)
+            self._studies.request(
+                "basins", subject, details, basin_stages, experiment, SIZE, entrant.place, box
             )
-            self._studies.request("basins", key, basin_stages, experiment, SIZE, entrant.place, box)
 
     def ground_key(self, key: object) -> object:
         return self.hurried(key), self.basins
@@ -121,8 +121,8 @@ class BasinPlot(ContourPlot):
 
     def captions(self) -> list[Caption]:
         basins, theme, captions = self.basins, self.player.theme, super().captions()
-        if self._studies.error or not basins:
-            return [*captions, Caption(self._studies.error or "Mapping…")] if self.racers else captions
+        if not basins:
+            return [*captions, Caption(self._studies.excuse("Mapping…"))] if self.racers else captions
         colours = theme.class_colours(len(basins.minima)).astype(int).tolist()
         for index in np.argsort(-basins.shares, kind="stable")[:LISTED]:
             place = _place(basins.minima[index])
@@ -137,14 +137,12 @@ class BasinPlot(ContourPlot):
         ):
             captions += [Caption(f"{share:.0%} {name}", "key", swatch=swatch)] * (share > 0)
         entrant = self.racers[0].entrant
-        return [
-            *captions,
-            Caption(f"{entrant.label}; the fainter, the more steps it takes.", style=entrant.style),
-        ]
+        note = "updating…" if self._studies.is_stand_in("basins") else "the fainter, the more steps it takes."
+        return [*captions, Caption(f"Basins of {entrant.label}; {note}", style=entrant.style)]
 
     def hover_text(self, pixel: Array) -> str:
         basins, point = self.basins, self.point_at(pixel)
-        if not basins or point is None:
+        if not basins or point is None or self._studies.is_stand_in("basins"):
             return ""
         shares = (point - basins.box[::2]) / np.diff(basins.box)[::2]
         if not ((shares >= 0) & (shares < 1)).all():

@@ -30,7 +30,8 @@ def draw_captions(
     painter: QPainter, area: QRect, theme: Theme, captions: Sequence[Caption], key_side: str
 ) -> None:
     """Each corner's captions on one card, as many as fit. The key goes at the top."""
-    painter.setFont(theme.font(11.5))
+    # They cover the plot, so they grow less than other type does.
+    painter.setFont(theme.font(11.5 / theme.scale**0.4))
     metrics, gap = QFontMetrics(painter.font()), round(6 * theme.scale)
     room = area.adjusted(gap, gap, -gap, -gap)
     for corner in dict.fromkeys(caption.corner for caption in captions):

@@ -36,14 +36,14 @@ class ComparisonPlot(Plot):
     def prepare(self) -> None:
         simulation = self.player.frame.simulation
         experiment = simulation.experiment
-        # Settings are left out, so that applying the result does not start the tuning again.
+        # What is tuned is left out, so that applying the result does not start the tuning again.
         field = [
-            (entrant.place, entrant.style, entrant.run.optimizer.kind) for entrant in simulation.entrants
+            (entrant.place, entrant.style, type(optimizer), dict(optimizer) | {"lr": 0, "earlier": ()})
+            for entrant in simulation.entrants
+            for optimizer in [entrant.run.optimizer]
         ]
-        key = (experiment.problem, experiment.seed, simulation.steps, field, self.seeds)
-        if self._studies.asked.get("compare") != key:
-            self._studies.results.pop("compare", None)
-        self._studies.request("compare", key, compare_stages, experiment, self.seeds)
+        subject = (experiment.problem, experiment.seed, simulation.steps, field, self.seeds)
+        self._studies.request("compare", subject, None, compare_stages, experiment, self.seeds)
 
     def axes(self) -> Axes:
         if not (found := self.comparison):
@@ -68,7 +68,7 @@ class ComparisonPlot(Plot):
 
     def _draw(self, found: Comparison, mapping: Mapping, painter: QPainter) -> None:
         theme, styles = self.player.theme, self.player.frame.simulation.experiment.styles
-        for row in found.rows[::-1]:
+        for rank, row in reversed(list(enumerate(found.rows))):
             low, median, high = (
                 mapping.pixels(
                     np.column_stack(
@@ -84,12 +84,13 @@ class ComparisonPlot(Plot):
                 painter.drawPolygon(polygon(np.vstack([low[known], high[known][::-1]])))
             painter.setPen(pen(colour, 2 * theme.scale))
             draw_segments(painter, joined(median), mapping.area)
-            for at in median[inside(median, mapping.area)][len(median) * 2 // 3 :][:1]:
+            # Each marker at a step of its own, since the best curves often lie on one another.
+            along = int(len(median) * (0.9 - 0.6 * rank / len(found.rows)))
+            for at in median[inside(median, mapping.area)][along:][:1]:
                 draw_marker(painter, theme, styles[row.place], at)
 
     def captions(self) -> list[Caption]:
         studies, found = self._studies, self.comparison
         if found:
             return [Caption(found.budget)] * self.player.exporting
-        waiting = "Tuning every optimizer with the same budget…" if studies.running else "Cancelled."
-        return [Caption(studies.error or waiting, "key")]
+        return [Caption(studies.excuse("Tuning every optimizer with the same budget…"), "key")]

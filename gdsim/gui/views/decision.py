@@ -164,16 +164,18 @@ class DecisionPlot(DataPlot):
         return getattr(self.player.experiment.problem, "dataset", "") == "drawn"
 
     def pressed(self, pixel: Array) -> None:
-        if not self._is_drawn:
+        settings = self.player.experiment.problem
+        if settings.kind != "training" or not self._is_drawn:
             return
-        self._last_dab, points = pixel, self.player.experiment.problem.points  # type: ignore[union-attr]
+        self._last_dab, points = pixel, settings.points
         if self._pen_class() == ERASER:
             places = self.mapping.pixels(np.reshape(points, (-1, 3))[:, :2])
             points = tuple(
                 point for point, at in zip(points, places, strict=True) if math.dist(at, pixel) > 14
             )
         else:
-            points = (*points, (*np.round(self.mapping.point(pixel), 3).tolist(), self._pen_class()))
+            x, y = np.round(self.mapping.point(pixel), 3).tolist()
+            points = (*points, (x, y, self._pen_class()))
         edits.attempt(self.player, lambda experiment: experiment.with_problem(points=points), "points")
 
     def dragged(self, pixel: Array) -> None:

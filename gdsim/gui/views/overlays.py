@@ -17,6 +17,7 @@ from gdsim.gui.drawing import (
     number,
     pen,
 )
+from gdsim.gui.names import term_name
 from gdsim.gui.player import Player
 from gdsim.gui.theme import Theme, faded
 from gdsim.gui.views.captions import Caption
@@ -37,6 +38,7 @@ _OF_TERMS = {
     "step": ("delta", "move", "Step"),
     "lookahead": ("ahead", "point", "Look-ahead point"),
 }
+_TITLES = {term: title for term, _, title in _OF_TERMS.values()}
 _SHAPES = {
     "minimum": "like a minimum",
     "maximum": "like a maximum",
@@ -76,7 +78,7 @@ class StepOverlays:
             line = player.lines[player.line]
             term, drawn = ("delta", "move") if line.term == "w" else (line.term, line.drawn)
             if drawn and term in terms:
-                title = f"{'Against ' * (drawn == 'gradient')}{term}"
+                title = _TITLES.get(term) or f"{'Negative ' * (drawn == 'gradient')}{term_name(term)}"
                 self._term(terms, term, drawn, origin, theme.accent, title, 3.2)
 
     def _term(

@@ -104,7 +104,7 @@ class Plot(pg.PlotWidget):
         super().__init__(background=None, enableMenu=False)
         self.player = player
         self.hover: Array | None = None
-        self.has_legend = False
+        self.has_legend, self.has_captions = False, True
         self._axes: tuple[Axes, object] | None = None
         self._press: Array | None = None
         self._panning = self._dragging = False
@@ -114,7 +114,7 @@ class Plot(pg.PlotWidget):
         self._fault: Exception | None = None
         described(self, name, tip)
         self.setCacheMode(QGraphicsView.CacheModeFlag.CacheNone)
-        self.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
+        self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.setAcceptDrops(False)
         self.setMinimumSize(120, 60)
         self.plotItem.hideButtons()
@@ -254,7 +254,8 @@ class Plot(pg.PlotWidget):
             with saved(painter):
                 painter.setClipRect(area, Qt.ClipOperation.IntersectClip)
                 self.draw(painter, self.mapping)
-            captions = [*(legend(self.player.frame, theme) if self.has_legend else ()), *self.captions()]
+            captions = legend(self.player.frame, theme) if self.has_legend else []
+            captions += self.captions() if self.has_captions else []
             if self.hover is not None and (text := self.hover_text(self.hover)):
                 captions.append(Caption(text, "bottom right"))
             draw_captions(painter, area, theme, captions, self.key_side())

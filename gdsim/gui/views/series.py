@@ -9,6 +9,7 @@ from PySide6.QtCore import QLineF
 from PySide6.QtGui import QPainter
 
 from gdsim.gui.drawing import draw_marker, draw_segments, holds, joined, number, pen
+from gdsim.gui.names import term_name
 from gdsim.gui.player import Player
 from gdsim.gui.theme import faded
 from gdsim.gui.views.plot import Axes, Mapping, Plot
@@ -19,7 +20,6 @@ from gdsim.settings import Array
 from gdsim.simulation import Run, Standing, SurfaceRun, TrainingRun
 
 Quantity = Literal["chosen", "score", "lr"]
-TERM_NAMES = {"g": "gradient", "delta": "step Δw", "rate": "effective rate"}
 DASH = 4  # pixels
 
 
@@ -128,32 +128,33 @@ class SeriesPlot(Plot):
     def axes(self) -> Axes:
         view, training = self.player.view, self._training
         lowest, highest = self._extent()
-        name = TERM_NAMES.get(view.plot, view.plot)
+        name = term_name(view.plot)
         if self._quantity == "score":
             name = "accuracy" if training and training.data.classes else "R²"
             self._scale, lowest, highest = Scale(False), max(lowest, -0.2), 0.985
         elif self._is_loss:
             name, floor = "loss" if training else "f", self.player.frame.simulation.problem.floor
             self._scale = loss_scale(view.log_loss and highest > lowest, floor, lowest)
-            if self._series and math.isfinite(first := float(self._series[0].values[0])):
+            first = float(self._series[0].values[0]) if self._series else math.nan
+            # One run that climbs must not squash those that descend; if none does, the climb is the story.
+            if first - lowest > 0.01 * abs(first):
                 highest = min(
                     highest, first + (100 if view.log_loss else 1) * (first - lowest) + 1e-3 * abs(first)
                 )
         else:
             self._scale = Scale(view.log_loss and lowest >= 0 and self._quantity != "lr")
             names = self.player.frame.simulation.problem.names
-            name = (
-                f"{name}, {names[view.coordinate - 1]:.16}"
-                if 0 < view.coordinate <= len(names)
-                else f"|{name}|"
-            )
+            if view.plot != "lr":
+                chosen = 0 < view.coordinate <= len(names)
+                name = f"{name}, {names[view.coordinate - 1]:.16}" if chosen else f"|{name}|"
         low, high = self._scale.limits(lowest, highest)
         high = 1.01 if self._quantity == "score" else high
         ticks = self._scale.ticks(low, high, max(2, int(self.area.height() / (26 * self.player.theme.scale))))
         time = "evaluations" if view.against == "evaluations" else "epoch" if training else "step"
         time += "  (dashed: test)" * any(series.dashed for series in self._series)
         titles = ("", "lr") if self._quantity == "lr" else (time, self._scale.title(name))
-        return Axes((0, self._end(), low, high), titles[0], titles[1], None, ticks, right_margin=24)
+        left = 7 * max([5, *(len(text) for _, text in ticks)]) + 23
+        return Axes((0, self._end(), low, high), *titles, None, ticks, left_width=left, right_margin=24)
 
     # Drawing
 
@@ -193,7 +194,7 @@ class SeriesPlot(Plot):
             draw_segments(
                 painter, joined(np.vstack([trail.pixels(trail.length - 1, trail.length), head])), mapping.area
             )
-        if holds(mapping.area, *head[0].tolist(), margin=4):
+        if holds(mapping.area, head[0, 0], head[0, 1], margin=4):
             draw_marker(painter, theme, trail.style, head[0], 4.2)
 
     def _pixels(self, mapping: Mapping, run: Run, steps: Array, values: Array) -> Array:

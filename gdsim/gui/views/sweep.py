@@ -67,7 +67,7 @@ class SweepPlot(Plot):
 
     def prepare(self) -> None:
         frame = self.player.frame
-        if frame.selected and not (self.player.exporting and self.sweep):
+        if frame.selected:
             experiment, entrant, axes = (
                 frame.simulation.experiment,
                 frame.selected.entrant,
@@ -75,8 +75,11 @@ class SweepPlot(Plot):
             )
             # The map stays as it is when one of its own cells is adopted.
             fixed = entrant.run.optimizer.to_data() | {axis.name: str(axis) for axis in axes}
-            key = (experiment.problem, experiment.seed, frame.simulation.steps, fixed, [*map(str, axes)])
-            self._studies.request("sweep", key, sweep_stages, experiment, [*map(str, axes)], entrant.place)
+            vary, problem = [*map(str, axes)], experiment.problem
+            source = [getattr(problem, name, "") for name in ("name", "formula", "dataset", "file", "table")]
+            subject = (source, entrant.place, type(entrant.run.optimizer), vary)
+            details = (problem, experiment.seed, frame.simulation.steps, fixed)
+            self._studies.request("sweep", subject, details, sweep_stages, experiment, vary, entrant.place)
 
     def _values(self, sweep: SweepMap) -> tuple[Array, Scale, str]:
         if self.player.view.measure == "steps":
@@ -150,18 +153,17 @@ class SweepPlot(Plot):
 
     def draw_margin(self, painter: QPainter, margin: QRect) -> None:
         if sweep := self.sweep:
-            levels = self._levels(sweep) - (self._values(sweep)[1].floor or 0.0)
+            floor = self._values(sweep)[1].floor
+            # Rounding can put a loss a hair below the lowest possible.
+            levels = self._levels(sweep) if floor is None else np.maximum(self._levels(sweep) - floor, 0)
             draw_colour_bar(painter, margin, self.player.theme, ramp(HEAT, np.linspace(0, 1, SHADES)), levels)
 
     def captions(self) -> list[Caption]:
         sweep, selected, theme = self.sweep, self.player.frame.selected, self.player.theme
-        if self._studies.error or not sweep or not selected:
-            return [
-                Caption(self._studies.error or ("Sweeping…" if selected else "Tick an optimizer to sweep."))
-            ]
-        captions = [
-            Caption(f"{selected.entrant.label}: {self._values(sweep)[2]}", style=selected.entrant.style)
-        ]
+        if not sweep or not selected:
+            return [Caption(self._studies.excuse("Sweeping…") if selected else "Tick an optimizer to sweep.")]
+        shown = "updating…" if self._studies.is_stand_in("sweep") else self._values(sweep)[2]
+        captions = [Caption(f"{selected.entrant.label}: {shown}", style=selected.entrant.style)]
         captions += [Caption("diverges", swatch=diverged_colour(theme))] * bool(sweep.diverged.any())
         return captions + [Caption("blank: never converges")] * (self.player.view.measure == "steps")
 
@@ -179,7 +181,11 @@ class SweepPlot(Plot):
         settings = ", ".join(f"{name} {number(value, 3)}" for name, value in sweep.settings_at(*cell).items())
         steps = "" if np.isnan(sweep.steps[cell]) else f", converged in {sweep.steps[cell]:,.0f} steps"
         outcome = "diverges" if sweep.diverged[cell] else f"loss {number(sweep.loss[cell], 6)}{steps}"
-        return settings if sweep.pending[cell] else f"{settings}: {outcome}"
+        return (
+            settings
+            if sweep.pending[cell] or self._studies.is_stand_in("sweep")
+            else f"{settings}: {outcome}"
+        )
 
     def pressed(self, pixel: Array) -> None:
         if (sweep := self.sweep) and (place := self.player.selected) is not None:

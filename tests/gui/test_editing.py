@@ -1,0 +1,103 @@
+import threading
+
+import pytest
+from PySide6.QtWidgets import QApplication
+
+from gdsim.optimizers.registry import PLUGINS
+from gdsim.problems.training import TrainingSettings
+
+RULE = """
+from gdsim.optimizers import Optimizer
+
+class Mine(Optimizer):
+    kind = "mine"
+
+    def rule(self, w, grad, last, t):
+        return {{"delta": 0 * w + {}}}
+"""
+
+
+@pytest.fixture
+def hold(monkeypatch):
+    """Call it to make data take until `.set()` is called on the result."""
+    gate, build = threading.Event(), TrainingSettings.build
+
+    def hold():
+        monkeypatch.setattr(TrainingSettings, "build", lambda *args: gate.wait(30) and build(*args))
+        return gate
+
+    yield hold
+    gate.set()
+
+
+def test_edits_made_while_another_is_loading_all_arrive(start, hold):
+    user = start("line-fit")
+    before, gate = user.player.experiment, hold()
+    user.type("Batch size", "7", wait=False)
+    user.type("Adam learning rate", "0.5", wait=False)
+    user.click("Race Momentum", wait=False)
+    gate.set()
+    user.wait()
+    after = user.player.experiment
+    assert (after.problem.batch_size, after.optimizers[1].enabled, after.optimizers[2].lr) == (7, False, 0.5)
+    user.press("Ctrl+Z")
+    assert user.player.experiment == before
+
+
+def test_an_edit_does_not_silently_cancel_a_change_of_problem(user, hold):
+    gate = hold()
+    user.tab("Mode", "Training", wait=False)
+    user.click("Race Adam", wait=False)
+    assert "on its way" in user.texts()
+    gate.set()
+    user.wait()
+    assert user.player.experiment.problem.dataset == "moons" and user.find("Race Adam").isChecked()
+
+
+def test_undo_in_a_field_takes_back_the_typing_and_then_the_last_edit(user):
+    user.type("Adam learning rate", "2")
+    user.find("Start x").setFocus()
+    user.press("5")
+    user.press("Ctrl+Z")
+    assert user.find("Start x").text() == "-7" and user.player.experiment.optimizers[6].lr == 2
+    user.press("Ctrl+Z")
+    assert user.player.experiment.optimizers[6].lr == 1
+
+
+def test_reloading_a_rule_keeps_undo_and_undo_keeps_the_new_code(user, tmp_path, request):
+    path = tmp_path / "mine.py"
+    request.addfinalizer(lambda: PLUGINS.pop(path.resolve(), None))
+    path.write_text(RULE.format(1))
+    user.will_pick(path)
+    user.menu("Load optimizer")
+    user.come_back()
+    user.type("Start x", "0")
+    path.write_text(RULE.format(0.25))
+    for key in ("Ctrl+R", "Ctrl+Z", "Right"):
+        user.press(key)
+    assert user.player.frame.standings[-1].w.tolist() == [-6.75, 2.25]
+
+
+def test_the_keys_still_work_after_whatever_had_the_focus(start):
+    user = start("moons")
+
+    def right_steps():
+        before = user.player.cursor
+        user.press("Right")
+        return user.player.cursor == before + 1
+
+    user.drag(user.plot, (200, 200))
+    for _ in range(user.find("View").count()):
+        user.press("V", wait=False)
+        assert QApplication.focusWidget() is user.window
+    weight = user.find("Weight")
+    weight.setFocus()
+    user.drag(weight, (weight.width() - 5, weight.height() - 5))
+    assert right_steps()
+    user.type("Step", "5")
+    # With no widget in focus, Qt would pick the first when the window is next activated.
+    assert QApplication.focusWidget() is user.window
+    user.type("Step", "nonsense")
+    user.window.banner.mistake.setFocus()
+    user.window.banner.tell()
+    assert right_steps()
