@@ -10,11 +10,11 @@ import tomli_w
 from pydantic import Field, PlainValidator, field_validator, model_validator
 
 from gdsim.errors import InputError, unknown
-from gdsim.files import read_toml, replacing, resource
+from gdsim.files import locate, read_toml, replacing, resource
 from gdsim.optimizers import Optimizer, parse_optimizer
 from gdsim.problems.surface import SurfaceSettings
 from gdsim.problems.training import TrainingSettings, file_fingerprint
-from gdsim.settings import Settings, setting
+from gdsim.settings import Settings, lower_keys, setting
 from gdsim.view import View
 
 FORMAT_VERSION = 1
@@ -28,25 +28,23 @@ ProblemSettings = SurfaceSettings | TrainingSettings
 _PROBLEMS: dict[str, type[ProblemSettings]] = {"surface": SurfaceSettings, "training": TrainingSettings}
 
 
+def check_version(lowered: Mapping[str, Any]) -> None:
+    """Call this before all else: a later format may have keys that would only confuse the message."""
+    if (version := lowered.get("version", FORMAT_VERSION)) != FORMAT_VERSION:
+        raise InputError(f"version: this gdsim reads version {FORMAT_VERSION}, not {version!r:.20}")
+
+
 def _problem(given: Any) -> ProblemSettings:
     if isinstance(given, ProblemSettings):
         return given
     if not isinstance(given, Mapping):
         raise InputError("should be a table that starts with [problem]")
-    lowered = {str(key).lower(): value for key, value in given.items()}
+    lowered = lower_keys(given)
     has_data = lowered.keys() & {"dataset", "file", "table", "points", "model"}
     kind = str(lowered.get("kind", "training" if has_data else "surface")).lower()
     if kind not in _PROBLEMS:
         raise InputError(unknown("kind", kind, _PROBLEMS))
     return _PROBLEMS[kind].model_validate(given)
-
-
-def _optimizer(given: Any) -> Optimizer:
-    if isinstance(given, Optimizer):
-        return given
-    if not isinstance(given, Mapping):
-        raise InputError("should be a table that starts with [[optimizers]]")
-    return parse_optimizer(given)
 
 
 class Experiment(Settings):
@@ -60,7 +58,7 @@ class Experiment(Settings):
     epochs: int = setting(0, "Epochs", "Passes over the data.", span=(1, 1000), log=True, ge=0, le=MAX_STEPS)
     seed: int = setting(0, "Seed", "Decides first weights, minibatches and noise.", ge=0, lt=2**32)
     problem: Annotated[ProblemSettings, PlainValidator(_problem)]
-    optimizers: tuple[Annotated[Optimizer, PlainValidator(_optimizer)], ...] = ()
+    optimizers: tuple[Annotated[Optimizer, PlainValidator(parse_optimizer)], ...] = ()
     view: View = Field(default_factory=View)
 
     @model_validator(mode="before")
@@ -68,11 +66,10 @@ class Experiment(Settings):
     def _check_version_and_give_a_length(cls, given: Any) -> Any:
         if not isinstance(given, Mapping):
             return given
-        lowered = {str(key).lower(): value for key, value in given.items()}
-        # Checked before all else: a later format may have keys that would only confuse the message.
-        version = lowered.get("version")
-        if isinstance(version, int) and version != FORMAT_VERSION:
-            raise InputError(f"version: this gdsim reads version {FORMAT_VERSION}, not {version!r:.20}")
+        lowered = lower_keys(given)
+        check_version(lowered)
+        if "pages" in lowered:
+            raise InputError("is a lesson, not an experiment; use `gdsim open` or `gdsim check`")
         return given if lowered.keys() & {"steps", "epochs"} else {**given, "steps": 100}
 
     @field_validator("optimizers", mode="before")
@@ -143,6 +140,10 @@ class Experiment(Settings):
             draft.write_bytes(tomli_w.dumps(data, multiline_strings=False).encode())
 
 
+# An experiment, its file, or an example's name.
+Source = Experiment | str | os.PathLike[str]
+
+
 def from_data(data: Mapping[str, Any], folder: Path) -> Experiment:
     """An experiment from the contents of a file in `folder`."""
     experiment = Experiment.parse(data)
@@ -158,12 +159,14 @@ def examples() -> dict[str, Path]:
 
 def load(source: str | os.PathLike[str]) -> Experiment:
     """Read an experiment file, or the example of that name."""
-    path = Path(source)
-    if not os.path.isfile(path) and path.name == str(source) and not path.suffix:  # noqa: PTH113
-        if path.name.lower() not in examples():
-            raise InputError("no such file, and " + unknown("example", source, examples()))
-        path = examples()[path.name.lower()]
+    path = locate(source, "example", examples())
     try:
+        if path.suffix.lower() in (".csv", ".tsv", ".xlsx"):
+            raise InputError("is data, not an experiment; give it as `file` under [problem] in a TOML file")
         return from_data(read_toml(path), path.parent)
     except InputError as error:
         raise error.within(path.name) from None
+
+
+def experiment_of(source: Source) -> Experiment:
+    return source if isinstance(source, Experiment) else load(source)

@@ -5,12 +5,12 @@ import os
 import secrets
 import shutil
 import tomllib
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from gdsim.errors import InputError
+from gdsim.errors import InputError, unknown
 
 MAX_TOML_BYTES = 16_000_000
 
@@ -20,6 +20,17 @@ def resource(*parts: str) -> Path:
     package = Path(__file__).parent
     installed = package / "resources"
     return (installed if installed.is_dir() else package.parent / "resources").joinpath(*parts)
+
+
+def locate(source: str | os.PathLike[str], what: str, built_in: Mapping[str, Path]) -> Path:
+    """The file `source` or, for a bare name that is no file, the built-in one of that name."""
+    path = Path(source)
+    # Path.is_file raises for a name that is too long.
+    if os.path.isfile(path) or path.name != str(source) or path.suffix:  # noqa: PTH113
+        return path
+    if path.name.lower() not in built_in:
+        raise InputError("no such file, and " + unknown(what, source, built_in))
+    return built_in[path.name.lower()]
 
 
 def read_toml(path: Path) -> dict[str, Any]:

@@ -105,6 +105,10 @@ class Settings(BaseModel):
         return sorted(found, key=lambda control: control.advanced)
 
 
+def lower_keys(given: Mapping[Any, Any]) -> dict[str, Any]:
+    return {str(key).lower(): value for key, value in given.items()}
+
+
 def _choices(annotation: Any) -> tuple[str, ...]:
     return get_args(annotation) if get_origin(annotation) is Literal else ()
 

@@ -18,8 +18,6 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 BLOCK = re.compile(r"^ *```(\w*)\n(.*?)^ *```$", re.MULTILINE | re.DOTALL)
 FILE_NAME = re.compile(r"# ([\w-]+\.(?:py|toml|csv))\n")
 WITHOUT_A_WINDOW = {"run", "list", "render", "basins", "sweep", "compare", "check", "--help"}
-# What a page may take its reader to have written.
-READERS_FILES = {"my_adam.py": "import gdsim\nclass MyAdam(gdsim.Adam):\n    kind = 'my-adam'\n"}
 
 
 @pytest.fixture(autouse=True)
@@ -35,8 +33,6 @@ def run_commands(block):
             continue
         words = list(takewhile(lambda word: word not in ("|", ">"), shlex.split(line, comments=True)))
         if WITHOUT_A_WINDOW.intersection(words):
-            for name in READERS_FILES.keys() & words:
-                Path(name).write_text(READERS_FILES[name])
             with pytest.raises(SystemExit) as ended:
                 main(words[1:])
             assert not ended.value.code, line

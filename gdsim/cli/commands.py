@@ -7,10 +7,10 @@ from typer import Argument, Context, Exit, Option, Typer
 
 from gdsim.cli import options
 from gdsim.cli.options import AsJson, Label, Plugins, Source
-from gdsim.cli.terminal import progress_bar, say, say_json
-from gdsim.errors import InputError, unknown
+from gdsim.cli.terminal import progress_bar, say_json
+from gdsim.errors import InputError
 
-DEPARTS = 1
+CHECK_FAILED = 1
 
 app = Typer(
     add_completion=False,
@@ -101,16 +101,13 @@ def render(
     plugin: Plugins = None,
 ) -> None:
     """Draw a figure or a film, with no display needed."""
+    from gdsim import pictures
     from gdsim.experiment import load
-    from gdsim.gui.startup import require_qt
 
     experiment, pixels = load(source), options.picture_size(size)
     options.check_outputs(experiment, [".png", ".svg", ".pdf", ".gif", ".mp4"], out)
-    require_qt(display=False)
-    from gdsim.gui import export
-
     with progress_bar("Drawing") as progress:
-        export.render(experiment, out, view and view.lower(), step, pixels, dark, progress)
+        pictures.render(experiment, out, view, step, pixels, dark, progress)
 
 
 @app.command()
@@ -179,23 +176,18 @@ def compare(
 
 @app.command()
 def check(
-    file: Annotated[Path, Argument(metavar="FILE.py", help="A file with your own optimizers.")],
-    against: Annotated[str, Option(metavar="KIND", help="The rule that they should match, such as adam.")],
+    file: Annotated[
+        str, Argument(metavar="FILE", help="A .py file with your own optimizers, or a lesson's .toml.")
+    ],
+    against: Annotated[
+        str | None, Option(metavar="KIND", help="The rule that the optimizers should match, such as adam.")
+    ] = None,
     plugin: Plugins = None,
 ) -> None:
-    """Find where your optimizer departs from a built-in one."""
-    from gdsim.optimizers import describe_failure, first_departure, kinds, load_plugin
-    from gdsim.optimizers.check import STEPS
+    """Check your optimizer against a built-in one, or your lesson."""
+    from gdsim.cli.checks import lesson_holds, optimizers_agree
 
-    reference = kinds().get(against.lower())
-    if reference is None:
-        raise InputError("--against: " + unknown("kind", against.lower(), kinds()))
-    status = 0
-    for candidate in load_plugin(file):
-        try:
-            departure = first_departure(candidate, reference)
-        except Exception as error:  # A student's rule may raise anything.
-            raise InputError(f"{candidate.title}: {describe_failure(error)}") from None
-        say(f"{candidate.title}: {departure or f'agrees with {reference.title} for all {STEPS} steps.'}")
-        status = DEPARTS if departure else status
-    raise Exit(status)
+    if against is None and Path(file).suffix.lower() == ".py":
+        raise InputError("--against: is missing; name the rule to compare with, such as adam")
+    if not (lesson_holds(file) if against is None else optimizers_agree(Path(file), against)):
+        raise Exit(CHECK_FAILED)

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 from heapq import nsmallest
+from itertools import repeat
+from operator import itemgetter
 from typing import Any
 
 from gdsim.cli.terminal import say, say_table
@@ -27,7 +29,8 @@ def show_race(result: Data) -> None:
     if data := result.get("data"):
         task = f"{data['classes']} classes" if data["classes"] else "regression"
         features = f"{data['features']:,} feature{'s' * (data['features'] != 1)}"
-        say("\n  ".join([f"Data: {data['rows']:,} rows, {features}, {task}", *data["report"]]) + "\n")
+        summary = f"Data: {data['rows']:,} rows, {features}, {task}; the target is '{data['target']}'"
+        say("\n  ".join([summary, *data["report"]]) + "\n")
     keys = [key for key in _MEASURES if any(run.get(key) is not None for run in runs)]
     say_table(
         ["Optimizer", "Status", ">Steps", *(">" + _MEASURES[key] for key in keys)],
@@ -54,18 +57,17 @@ def sweep_cells(result: Data) -> Iterator[tuple[Any, ...]]:
     """A header, then each run's settings and outcome."""
     axes, outcomes = result["axes"], ("loss", "steps", "diverged")
     yield (*(axis["name"] for axis in axes), "loss", "steps_to_converge", "diverged")
-    for row, losses in enumerate(result["loss"]):
-        for column in range(len(losses)):
-            settings = (axis["values"][index] for axis, index in zip(axes, (column, row), strict=False))
-            yield (*settings, *(result[outcome][row][column] for outcome in outcomes))
+    for row, cells in enumerate(zip(*(result[outcome] for outcome in outcomes), strict=True)):
+        second = (repeat(axis["values"][row]) for axis in axes[1:])
+        yield from zip(axes[0]["values"], *second, *cells, strict=False)
 
 
 def show_sweep(result: Data) -> None:
-    header, *cells = sweep_cells(result)
-    names, diverged = header[:-3], sum(cell[-1] for cell in cells)
-    say(f"{len(cells):,} runs, of which {diverged:,} diverged.\n")
-    if len(names) > 1 or len(cells) > _MOST_CELLS:
-        cells = nsmallest(_BEST_CELLS, (cell for cell in cells if cell[-3] is not None), lambda c: c[-3])
+    cells = sweep_cells(result)
+    names, runs = next(cells)[:-3], sum(map(len, result["loss"]))
+    say(f"{runs:,} runs, of which {sum(map(sum, result['diverged'])):,} diverged.\n")
+    if len(names) > 1 or runs > _MOST_CELLS:
+        cells = iter(nsmallest(_BEST_CELLS, (cell for cell in cells if cell[-3] is not None), itemgetter(-3)))
         say("The lowest losses:\n")
     say_table(
         [*(">" + name for name in names), ">Loss", ">Steps to converge"],

@@ -7,16 +7,15 @@ from typing import Annotated, Any, Self
 
 from pydantic import AfterValidator, Field, field_validator, model_validator
 
-from gdsim.errors import InputError, unknown
-from gdsim.experiment import Experiment, examples
-from gdsim.files import read_toml, resource
+from gdsim.errors import InputError
+from gdsim.experiment import FORMAT_VERSION, Experiment, check_version, examples
+from gdsim.files import locate, read_toml, resource
 from gdsim.lessons.challenge import Challenge, Rules
 from gdsim.lessons.claims import Claim
 from gdsim.lessons.stage import Stage, Table, at
 from gdsim.lessons.text import paragraphs
-from gdsim.settings import Settings
+from gdsim.settings import Settings, lower_keys
 
-FORMAT_VERSION = 1
 MAX_PAGES = 200
 MAX_CLAIMS = 50
 MAX_CHOICES = 8
@@ -110,26 +109,21 @@ def is_lesson(source: str | os.PathLike[str]) -> bool:
     if not os.path.isfile(source):  # noqa: PTH113 (Path.is_file raises for a name that is too long)
         return str(source).lower() in lessons().keys() - examples().keys()
     try:
-        return any(key.lower() == "pages" for key in read_toml(Path(source)))
+        return "pages" in lower_keys(read_toml(Path(source)))
     except InputError:
         return False
 
 
 def load_lesson(source: str | os.PathLike[str]) -> Lesson:
     """Read a lesson file, or the built-in lesson of that name."""
-    path = Path(source)
-    if not os.path.isfile(path) and path.name == str(source) and not path.suffix:  # noqa: PTH113
-        if path.name.lower() not in lessons():
-            raise InputError("no such file, and " + unknown("lesson", source, lessons()))
-        path = lessons()[path.name.lower()]
+    path = locate(source, "lesson", lessons())
     with at(path.name):
         return _lesson(read_toml(path), path.parent)
 
 
 def _lesson(data: Table, folder: Path) -> Lesson:
-    lowered = {key.lower(): value for key, value in data.items()}
-    if (version := lowered.get("version", FORMAT_VERSION)) != FORMAT_VERSION:
-        raise InputError(f"version: this gdsim reads version {FORMAT_VERSION}, not {version!r:.20}")
+    lowered = lower_keys(data)
+    check_version(lowered)
     if "pages" not in lowered:
         raise InputError("is not a lesson: it has no [[pages]]")
     written = _WrittenLesson.parse(data)

@@ -10,6 +10,7 @@ from gdsim.errors import InputError, unknown
 from gdsim.experiment import Experiment, examples, from_data
 from gdsim.files import read_toml
 from gdsim.problems.training.settings import SOURCES
+from gdsim.settings import lower_keys
 
 Table = dict[str, Any]
 # Another surface, data set or rule keeps none of the old one's settings.
@@ -86,7 +87,7 @@ class Stage:
 
 
 def _lowered(table: Mapping[str, Any]) -> Table:
-    lowered = {key.lower(): value for key, value in table.items()}
+    lowered = lower_keys(table)
     if len(lowered) < len(table):
         raise InputError("a key is given twice, in different letter cases")
     return lowered

@@ -20,7 +20,10 @@ class AdaGrad(Optimizer):
     title = "AdaGrad"
     family = "Adaptive rates"
     idea = "Slow each coordinate down by all the slope that it has ever seen."
-    paper = "Duchi, Hazan and Singer (2011), Adaptive Subgradient Methods for Online Learning"
+    paper = (
+        "Duchi, Hazan and Singer (2011), "
+        "Adaptive Subgradient Methods for Online Learning and Stochastic Optimization"
+    )
     memory = {"v": 0.0}
 
     lr: float = fields.learning_rate(0.01)
@@ -112,7 +115,10 @@ class Rprop(Optimizer):
     title = "Rprop"
     family = AdaGrad.family
     idea = "Use only the gradient's sign: lengthen a stride while it holds, and shorten it when it flips."
-    paper = "Riedmiller and Braun (1993), A Direct Adaptive Method for Faster Backpropagation Learning"
+    paper = (
+        "Riedmiller and Braun (1993), "
+        "A Direct Adaptive Method for Faster Backpropagation Learning: The RPROP Algorithm"
+    )
     memory = {"stride": 0.0, "sign": 0.0}
 
     lr: float = fields.learning_rate(0.01, "The first stride. Later ones adapt, so a schedule has no say.")

@@ -116,6 +116,10 @@ class Optimizer(Settings):
             for name, value in self.memory.items()
         }
 
+    def memory_size(self, weights: int, steps: int) -> int:
+        """About how many numbers the memory holds at its largest."""
+        return len(self.memory) * weights
+
     def start(self, w: ArrayLike, steps: int = 100) -> Stepper:
         """Begin a descent from `w`. Schedules spread over `steps`."""
         position = np.array(w, dtype=float)

@@ -59,7 +59,10 @@ class Sophia(_Decoupled):
     kind = "sophia"
     title = "Sophia"
     idea = "Divide momentum by a cheap estimate of curvature, and cap the step in case that is wrong."
-    paper = "Liu et al. (2024), Sophia: A Scalable Stochastic Second-order Optimizer"
+    paper = (
+        "Liu et al. (2024), Sophia: A Scalable Stochastic Second-order Optimizer "
+        "for Language Model Pre-training"
+    )
     memory = {"m": 0.0, "sample": 0.0, "h": 0.0}
 
     lr: float = fields.learning_rate(1e-4, "The farthest that a coordinate moves in one step.")

@@ -155,7 +155,7 @@ class Newton(_Searching):
         size = sum(int(np.prod(shape)) for shape in shapes)
         return (
             f"Newton's method needs all {size:,} × {size:,} second derivatives at every step, "
-            "which is too much for this model; try L-BFGS or a smaller model."
+            "which is too much for this model and batch; try L-BFGS, a smaller model or smaller batches."
         )
 
     def rule(self, w: Array, grad: Gradient, last: Terms, t: int) -> Terms:
@@ -198,6 +198,10 @@ class LBFGS(_Searching):
     def first_memory(self, w: Array) -> Terms:
         # Newest first; each pair is s, y and s / (s·y).
         return super().first_memory(w) | {"pairs": np.zeros((0, 3, *w.shape))}
+
+    def memory_size(self, weights: int, steps: int) -> int:
+        history = max([self.history, *(stage.history for stage in self.earlier)])
+        return (2 + 3 * min(history, steps)) * weights
 
     def rule(self, w: Array, grad: Gradient, last: Terms, t: int) -> Terms:
         g, s = grad(w), last["delta"]

@@ -26,7 +26,7 @@ WORTHWHILE_STEPS = 300
 class Leap(NamedTuple):
     loop: Callable[..., Any]
     traced: Trace
-    constants: tuple[float, ...]
+    constants: tuple[Any, ...]
     surface: Surface
 
     @classmethod

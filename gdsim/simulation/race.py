@@ -7,13 +7,16 @@ from typing import NamedTuple
 
 from gdsim.errors import InputError, Progress, no_progress
 from gdsim.experiment import MAX_STEPS, Experiment
+from gdsim.jobs import Job
 from gdsim.optimizers import Optimizer
 from gdsim.problems.surface import Surface
 from gdsim.problems.training import Metrics
 from gdsim.settings import Array
 from gdsim.simulation.bounds import Bounds
-from gdsim.simulation.jobs import Job
-from gdsim.simulation.runs import Moment, Problem, Run, SurfaceRun, TrainingRun, Watch
+from gdsim.simulation.checkpoints import refuse_huge_training
+from gdsim.simulation.runs import Moment, Problem, Run, Watch
+from gdsim.simulation.surface_run import SurfaceRun
+from gdsim.simulation.training_run import TrainingRun
 from gdsim.simulation.verdicts import Verdict, judge
 
 
@@ -61,6 +64,14 @@ def total_steps(experiment: Experiment, problem: Problem) -> int:
     return steps
 
 
+def starter(problem: Problem, steps: int, watch: Watch | None = None) -> Callable[[Optimizer], Run]:
+    """A function that puts an optimizer on this problem."""
+    if isinstance(problem, Surface):
+        bounds = Bounds.of(problem)
+        return lambda optimizer: SurfaceRun(optimizer, problem, steps, watch, bounds)
+    return lambda optimizer: TrainingRun(optimizer, problem, steps, watch)
+
+
 def _dynamics(optimizer: Optimizer) -> Optimizer:
     return optimizer.model_copy(update={"label": "", "style": 0, "enabled": True})
 
@@ -78,10 +89,13 @@ class Simulation:
         self.experiment = experiment
         self.problem = problem or experiment.problem.build(experiment.seed)
         self.steps = total_steps(experiment, self.problem)
+        if not isinstance(self.problem, Surface):
+            enabled = (optimizer for optimizer in experiment.optimizers if optimizer.enabled)
+            refuse_huge_training(enabled, self.problem.start.size, self.steps)
         kept = []
         if previous and previous.problem is self.problem and previous.steps == self.steps:
             kept = [run for run in previous.runs if watch in (None, run.watch)]
-        start = self._starter(watch)
+        start = starter(self.problem, self.steps, watch)
         self.entrants: list[Entrant] = []
         for place, (optimizer, label, style) in enumerate(
             zip(experiment.optimizers, experiment.labels, experiment.styles, strict=True)
@@ -91,13 +105,6 @@ class Simulation:
                 run = next((run for run in kept if run.optimizer == rule), None) or start(rule)
                 self.entrants.append(Entrant(place, label, style, run))
         self.runs: list[Run] = [entrant.run for entrant in self.entrants]
-
-    def _starter(self, watch: Watch | None) -> Callable[[Optimizer], Run]:
-        problem, steps = self.problem, self.steps
-        if isinstance(problem, Surface):
-            bounds = Bounds.of(problem)
-            return lambda optimizer: SurfaceRun(optimizer, problem, steps, watch, bounds)
-        return lambda optimizer: TrainingRun(optimizer, problem, steps, watch)
 
     @property
     def reached(self) -> int:

@@ -10,20 +10,23 @@ from typing import Any
 import numpy as np
 
 from gdsim.errors import InputError, Progress, no_progress
-from gdsim.experiment import Experiment, load
+from gdsim.experiment import Source, experiment_of
 from gdsim.files import write_csv
+from gdsim.jobs import finish
 from gdsim.problems.surface import Surface
 from gdsim.problems.training import Metrics, Training
 from gdsim.settings import Array
-from gdsim.simulation.jobs import finish
 from gdsim.simulation.race import Entrant, Simulation, Standing
-from gdsim.simulation.runs import SurfaceRun, TrainingRun
+from gdsim.simulation.surface_run import SurfaceRun
+from gdsim.simulation.training_run import TrainingRun
 
 
 def strict_json(value: Any) -> Any:
     """Plain data with null in place of NaN and infinity."""
     if isinstance(value, np.ndarray | np.generic):
-        value = value.tolist()
+        return (
+            np.where(np.isfinite(value), value, np.array(None)) if value.dtype.kind == "f" else value
+        ).tolist()
     if isinstance(value, dict):
         return {key: strict_json(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
@@ -101,6 +104,7 @@ class Result:
                 "rows": table.rows,
                 "features": table.features,
                 "classes": len(table.classes) or None,
+                "target": table.target_name,
                 "task": table.task,
                 "report": table.report,
             }
@@ -160,10 +164,9 @@ def _every_step(entrant: Entrant) -> Iterator[Sequence[Any]]:
         yield (step / problem.steps_per_epoch, batch_loss, *metrics, state.gradients + state.values)
 
 
-def run(experiment: Experiment | str | os.PathLike[str], progress: Progress = no_progress) -> Result:
+def run(experiment: Source, progress: Progress = no_progress) -> Result:
     """Run an experiment, a file or an example to its end."""
-    if not isinstance(experiment, Experiment):
-        experiment = load(experiment)
+    experiment = experiment_of(experiment)
     if not any(optimizer.enabled for optimizer in experiment.optimizers):
         raise InputError("optimizers: there is nothing to run; add or enable one under [[optimizers]]")
     simulation = Simulation(experiment, experiment.problem.build(experiment.seed))

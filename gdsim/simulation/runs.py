@@ -4,25 +4,21 @@ import math
 import time
 from bisect import bisect_right
 from collections.abc import Callable
-from functools import cached_property, lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from gdsim.jobs import Job
 from gdsim.optimizers import Optimizer, State, Stepper, Terms
 from gdsim.optimizers.plugins import describe_failure
 from gdsim.problems.surface import Surface
-from gdsim.problems.training import Metrics, Training
-from gdsim.settings import Array
-from gdsim.simulation.bounds import Bounds
-from gdsim.simulation.jobs import Job
-from gdsim.simulation.leaps import Leap
+from gdsim.problems.training import Training
+from gdsim.simulation.checkpoints import checkpoint_steps, memory_stride
 
 Problem = Surface | Training
 # A term to record at every step, and which coordinate of it (from 1; 0 for its norm).
 Watch = tuple[str, int]
 
-MAX_CHECKPOINTS = 256
 SLICE_SECONDS = 0.001
 
 
@@ -41,19 +37,6 @@ class Ending(NamedTuple):
     error: str = ""
 
 
-@lru_cache(maxsize=8)
-def checkpoint_steps(steps: int, weights: int, for_curves: bool) -> list[int]:
-    """Evenly spread. Curves get extra ones early on, where they change fastest; huge models get fewer."""
-    if not for_curves:
-        return [*range(0, steps, max(128, math.ceil(steps / (MAX_CHECKPOINTS - 1)))), steps]
-    most = min(MAX_CHECKPOINTS, max(32, 2_000_000 // weights))
-    if steps < most:
-        return list(range(steps + 1))
-    even = np.linspace(0, steps, most - most // 6)
-    early = np.geomspace(1, steps / 16, most // 6)
-    return sorted({round(step) for step in (*even, *early)})
-
-
 def watched_value(terms: Terms, watch: Watch) -> float:
     values = np.ravel(terms.get(watch[0], math.nan))
     if values.size == 1:
@@ -67,6 +50,7 @@ class Run:
     def __init__(self, optimizer: Optimizer, problem: Problem, steps: int, watch: Watch | None) -> None:
         self.optimizer, self.problem, self.steps, self.watch = optimizer, problem, steps, watch
         self.marks = checkpoint_steps(steps, problem.start.size, isinstance(problem, Training))
+        self._stride = memory_stride(len(self.marks), optimizer.memory_size(problem.start.size, steps))
         self.watched = np.empty(steps + 1 if watch else 1)
         self.watched[0] = math.nan
         self.seconds_per_step = 5e-6 + 1e-9 * getattr(problem, "step_cost", 0)
@@ -111,11 +95,8 @@ class Run:
         if step == 0:
             return Moment(self.checkpoints[0], {}, self.checkpoints[0])
         if self._moment.after.t != step:
-            saved = (
-                self.checkpoints[bisect_right(self.marks, step - 1) - 1],
-                self._bookmark,
-                self._moment.after,
-            )
+            mark = bisect_right(self.marks, step - 1) - 1
+            saved = self.checkpoints[mark - mark % self._stride], self._bookmark, self._moment.after
             state = max((state for state in saved if state.t < step), key=lambda state: state.t)
             while state.t < step - 1:
                 stop = min(step - 1, state.t + self._slice())
@@ -147,7 +128,8 @@ class Run:
             self.front = self._leap(self.front, stop)
         terms = self._step_to(stop) if self.done < stop else {}
         if self.done == self.marks[len(self.checkpoints)]:
-            self.checkpoints.append(self.front)
+            forgets = len(self.checkpoints) % self._stride
+            self.checkpoints.append(self.front._replace(memory={}) if forgets else self.front)
         self.seconds_per_step += 0.3 * ((time.perf_counter() - began) / count - self.seconds_per_step)
         return terms
 
@@ -174,98 +156,3 @@ class Run:
     def _keeper(self) -> Callable[[int, Stepper], Any]:
         """A function that records step t and says whether the run may go on."""
         raise NotImplementedError
-
-
-class SurfaceRun(Run):
-    """Keeps the position, loss and evaluation counts of every step."""
-
-    problem: Surface
-
-    def __init__(
-        self, optimizer: Optimizer, problem: Surface, steps: int, watch: Watch | None, bounds: Bounds
-    ) -> None:
-        super().__init__(optimizer, problem, steps, watch)
-        self.bounds = bounds
-        # Untouched pages cost nothing, so memory follows the steps taken.
-        self.path = np.empty((steps + 1, problem.start.size))
-        self.losses = np.empty(steps + 1)
-        self.evaluations = np.empty(steps + 1, np.int64)
-        self.path[0], self.losses[0], self.evaluations[0] = problem.start, problem.value(problem.start), 0
-        if not math.isfinite(self.losses[0]):
-            self.ending = Ending(0)
-
-    @cached_property
-    def _leaper(self) -> Leap | None:
-        return None if self.watch else Leap.of(self.optimizer, self.problem, self.steps, self.bounds)
-
-    def _leap(self, state: State, stop: int) -> State:
-        if not self._leaper:
-            return state
-        reached, rows = self._leaper(state, stop)
-        span = slice(state.t + 1, reached.t + 1)
-        self.path[span], self.losses[span] = rows[:, :-1], rows[:, -1]
-        self.evaluations[span] = np.arange(span.start, span.stop) * self._leaper.evaluations
-        return reached
-
-    def _keeper(self) -> Callable[[int, Stepper], Any]:
-        path, losses, evaluations = self.path, self.losses, self.evaluations
-        value, escaped = self.problem.value, self.bounds.escaped
-        abyss, ceiling = self.bounds.abyss, self.bounds.ceiling
-
-        def keep(t: int, stepper: Stepper) -> Any:
-            path[t] = w = stepper.w
-            losses[t] = loss = value(w)
-            evaluations[t] = stepper.gradients + stepper.values
-            return abyss < loss <= ceiling or not escaped(w, loss)
-
-        return keep
-
-
-class TrainingRun(Run):
-    """Keeps weights at checkpoints only (and every step of a two-weight model), measured on demand."""
-
-    problem: Training
-
-    def __init__(self, optimizer: Optimizer, problem: Training, steps: int, watch: Watch | None) -> None:
-        super().__init__(optimizer, problem, steps, watch)
-        self.path = np.empty((steps + 1 if problem.start.size <= 2 else 1, problem.start.size))
-        self.path[0] = problem.start
-        # The estimated Metrics at each checkpoint, of which the first `measured` are filled in.
-        self.curves = np.empty((len(self.marks), len(Metrics._fields)))
-        self.measured = 0
-        self._estimates: dict[int, Metrics] = {}
-        self._largest_square = (1e8 * float(np.abs(problem.data.train_targets).max(initial=1.0))) ** 2
-
-    def estimate(self, mark: int) -> Metrics:
-        """The metrics at the checkpoint with this index."""
-        if mark not in self._estimates:
-            with np.errstate(all="ignore"):
-                self._estimates[mark] = self.problem.estimate(self.checkpoints[mark].w)
-        return self._estimates[mark]
-
-    def marks_until(self, step: int) -> int:
-        """How many checkpoints lie at or before `step`."""
-        return min(bisect_right(self.marks, step), len(self.checkpoints))
-
-    def measure_curves(self, step: int) -> Job[None]:
-        while self.measured < self.marks_until(step):
-            self.curves[self.measured] = self.estimate(self.measured)
-            self.measured += 1
-            yield
-
-    def weights_until(self, step: int) -> Array:
-        """The weights on the way to `step`, a row each: at every step if kept, or else at checkpoints."""
-        if len(self.path) > 1:
-            return self.path[: min(step, self.done) + 1]
-        return np.array([state.w for state in self.checkpoints[: self.marks_until(step)]])
-
-    def _keeper(self) -> Callable[[int, Stepper], Any]:
-        path, keeps_path, largest_square = self.path, len(self.path) > 1, self._largest_square
-
-        def keep(t: int, stepper: Stepper) -> Any:
-            w = stepper.w
-            if keeps_path:
-                path[t] = w
-            return w.dot(w) < largest_square
-
-        return keep

@@ -8,7 +8,9 @@ import numpy as np
 from gdsim.problems.surface import Surface
 from gdsim.settings import Array
 from gdsim.simulation.curvature import Curvature
-from gdsim.simulation.runs import Ending, Run, SurfaceRun, TrainingRun
+from gdsim.simulation.runs import Ending, Run
+from gdsim.simulation.surface_run import SurfaceRun
+from gdsim.simulation.training_run import TrainingRun
 
 Status = Literal["converged", "descending", "oscillating", "stalled", "diverged"]
 
@@ -79,6 +81,15 @@ def _in_a_hollow(surface: Surface, w: Array, radius: float) -> bool:
     return bool((surface.value(w[:, None] + radius * _AROUND[len(w)]) > surface.value(w)).all())
 
 
+def _falls_away(surface: Surface, w: Array, curvature: Curvature, close: float, slack: float) -> bool:
+    """Whether there is a way down from a level point. Where the Hessian is nearly singular, f is asked."""
+    if curvature.values[0] < -1e-3 * abs(curvature.values[-1]):
+        return True
+    height = surface.value(w)
+    probes = w[:, None] + np.outer(curvature.axes[:, 0], close * np.array([-100, -10, 10, 100]))
+    return bool((surface.value(probes) < height - slack - 1e-13 * max(abs(height), 1e-3)).any())
+
+
 def _judge_on_surface(run: SurfaceRun, step: int) -> Verdict:
     surface, close = run.problem, CLOSE * run.bounds.size
     window = slice(max(0, step - WINDOW), step + 1)
@@ -94,8 +105,9 @@ def _judge_on_surface(run: SurfaceRun, step: int) -> Verdict:
     if at_rest and _in_a_hollow(surface, w, 2 * close):
         return Verdict("converged", f"At a minimum: {slope}.")
     if remaining < close * (1 if at_rest else 1e-4):
-        if curvature.shape in ("saddle", "maximum"):
-            return Verdict("stalled", f"At a {curvature.shape}, where {slope}. Nudge the start or add noise.")
+        if _falls_away(surface, w, curvature, close, slack=math.hypot(*gradient) * remaining):
+            place = curvature.shape if curvature.shape in ("saddle", "maximum") else "flat ledge"
+            return Verdict("stalled", f"At a {place}, where {slope}. Nudge the start or add noise.")
         if curvature.values[-1] > 0:
             return Verdict("converged", f"At a minimum: {slope}.")
         return Verdict("stalled", f"The ground is flat here: {slope}.")
@@ -143,4 +155,8 @@ def _judge_training(run: TrainingRun, step: int) -> Verdict:
         return Verdict("descending", f"The loss fell by {fall:.3g} {since}.")
     if first - last < 0.01 * first:
         return Verdict("stalled", f"The loss has hardly left {first:.3g}. Try a larger learning rate.")
+    if last - (within_reach := run.loss_within_reach(marks[-1])) > max(0.1 * last, 0.003 * first):
+        advice = "another learning rate" if run.problem.settings.standardize else "standardised features"
+        stuck = f"The loss has hardly changed {since}, though {within_reach:.3g} can be reached."
+        return Verdict("stalled", f"{stuck} Try {advice} or another optimizer.")
     return Verdict("converged", f"The loss has changed by only {abs(fall):.3g} {since}.")

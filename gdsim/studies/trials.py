@@ -16,7 +16,8 @@ from gdsim.problems.surface import Surface
 from gdsim.problems.training import Metrics
 from gdsim.settings import Array
 from gdsim.simulation import Job, Problem, Run, SurfaceRun, TrainingRun, finish
-from gdsim.simulation.bounds import Bounds
+from gdsim.simulation.checkpoints import refuse_huge_training
+from gdsim.simulation.race import starter
 from gdsim.studies.serving import ONE_THREAD, join_parent
 from gdsim.studies.stages import TURN_SECONDS, cores
 
@@ -51,9 +52,9 @@ class Outcome(NamedTuple):
 
 
 def start_run(problem: Problem, optimizer: Optimizer, steps: int) -> Run:
-    if isinstance(problem, Surface):
-        return SurfaceRun(optimizer, problem, steps, None, Bounds.of(problem))
-    return TrainingRun(optimizer, problem, steps, None)
+    if not isinstance(problem, Surface):
+        refuse_huge_training([optimizer], problem.start.size, steps)
+    return starter(problem, steps)(optimizer)
 
 
 def attempt(trial: Trial) -> Job[Outcome]:

@@ -1,5 +1,3 @@
-import warnings
-
 import pytest
 import tomli_w
 
@@ -11,14 +9,6 @@ BOWL = {
     "problem": {"formula": "x^2 + k y^2", "parameters": {"k": 4}, "start": [-4, 3]},
     "optimizers": [{"kind": "sgd", "lr": 0.1}, {"kind": "momentum", "label": "Ball", "lr": 0.001}],
 }
-
-
-@pytest.fixture(scope="session", autouse=True)
-def ziamath():
-    # It finds its font with a deprecated call.
-    with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
-        import ziamath
-    return ziamath
 
 
 @pytest.fixture

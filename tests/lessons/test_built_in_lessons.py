@@ -1,4 +1,5 @@
 import pytest
+import ziamath
 
 from gdsim.experiment import examples
 from gdsim.lessons import check_lesson, is_lesson, lesson_titles, lessons, load_lesson, paragraphs
@@ -44,7 +45,7 @@ def test_every_page_is_backed_by_a_run_and_explained(lesson):
         assert page.claims and page.explanation
 
 
-def test_pages_can_be_read_from_the_back_of_a_hall(lesson, ziamath):
+def test_pages_can_be_read_from_the_back_of_a_hall(lesson):
     for page in lesson.pages:
         assert words(page.text) <= 60 and words(page.explanation) <= 60, page.title
         assert all(words(choice) <= 6 for choice in page.choices), page.title

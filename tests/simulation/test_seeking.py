@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 import gdsim
 from gdsim.optimizers import kinds
 from gdsim.simulation import Simulation, finish
-from gdsim.simulation.runs import checkpoint_steps
+from gdsim.simulation.checkpoints import checkpoint_steps
 
 STEPS = 300
 NOISY = {"name": "himmelblau", "noise": 0.5}
@@ -109,3 +109,22 @@ def test_progress_rises_and_can_cancel():
 
     with pytest.raises(gdsim.errors.Cancelled):
         gdsim.run(race(NOISY, gdsim.SGD(), steps=10**6).experiment, stop)
+
+
+def test_a_large_memory_is_saved_seldom_and_every_step_can_still_be_reached():
+    problem, rule = {"dataset": "xor", "size": 60, "hidden": [60]}, gdsim.LBFGS(search="backtracking")
+    run = gdsim.run(gdsim.Experiment(steps=150, problem=problem, optimizers=[rule])).simulation.runs[0]
+    assert sum(np.size(term) for state in run.checkpoints for term in state.memory.values()) < 2_000_000
+    stepper = rule.start(run.problem.start, 150)
+    with np.errstate(all="ignore"):
+        path = [stepper.w] + [stepper.step(run.problem.objective(t)) and stepper.w for t in range(1, 151)]
+    for step in (149, 90, 33, 8, 2):
+        assert np.array_equal(finish(run.moment(step)).after.w, path[step])
+
+
+def test_a_race_that_would_not_fit_in_memory_is_refused():
+    problem = {"dataset": "xor", "size": 20, "hidden": [19_999]}
+    crowd = gdsim.Experiment(steps=1000, problem=problem, optimizers=[gdsim.Adam()] * 64)
+    assert len(Simulation(crowd).runs) == 64
+    with pytest.raises(gdsim.InputError, match="the limit is 4 GB"):
+        Simulation(crowd.replace(optimizers=[gdsim.LBFGS(history=1000)]))

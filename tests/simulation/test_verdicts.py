@@ -32,6 +32,12 @@ def outcome(problem, optimizer, steps=100):
         (typed("x^2 - y^2", 1, 1), gdsim.SGD(lr=0.3), "diverged", "falls without end"),
         (typed("-x^2", 0), gdsim.SGD(), "stalled", "At a maximum"),
         (typed("x^3", 0), gdsim.SGD(), "stalled", "flat"),
+        (typed("x^3 + y^2", 0, 0), gdsim.SGD(), "stalled", "flat ledge"),
+        (typed("(x + y)^3 + (x - y)^2 + 50", 0, 0), gdsim.SGD(), "stalled", "flat ledge"),
+        (typed("x^3 + y^2", 1e-5, 1), gdsim.SGD(lr=0.3), "stalled", "flat ledge"),
+        (typed("y^2 - x^4", 0, 1), gdsim.SGD(lr=0.3), "stalled", "flat ledge"),
+        (typed("(x - 3y)^2", 2, 1), gdsim.SGD(lr=0.04), "converged", "At a minimum"),
+        (typed("(x^2 + y^2 - 1)^2", 0.3, 0.4), gdsim.SGD(lr=0.02), "converged", "At a minimum"),
         (typed("x^4", 0), gdsim.SGD(), "converged", "At a minimum"),
         (typed("abs(x) + abs(y)", 1, 2), gdsim.Rprop(), "converged", "At a minimum"),
         (typed("abs(x - y) + 0.1x", 1, 1), gdsim.SGD(lr=1e-9), "stalled", "Moved only"),
@@ -55,6 +61,21 @@ def test_verdict(problem, optimizer, status, words):
     assert (run.status, words in run.reason) == (status, True), run.reason
     assert (run.steps < 100) == (status == "diverged")
     json.dumps(run.to_data(), allow_nan=False)
+
+
+def test_crawling_on_raw_features_is_not_convergence():
+    problem = {"dataset": "diabetes", "standardize": False}
+    run = outcome(problem, gdsim.SGD(lr=1e-6), steps=100)
+    data = run.standing.entrant.run.problem.data
+    design = np.column_stack([data.train_inputs, np.ones(len(data.train_targets))])
+    least = np.linalg.lstsq(design, data.train_targets)[1][0] / len(design) / 2
+    assert run.status == "stalled"
+    assert f"though {least:.3g} can be reached. Try standardised features" in run.reason
+    assert outcome(problem | {"batch_size": 0}, gdsim.Newton()).status == "converged"
+
+
+def test_a_learning_rate_that_decays_too_soon_is_not_convergence():
+    assert outcome(LINE, gdsim.SGD(lr=0.1, schedule="step", lr_every=2)).status == "stalled"
 
 
 def test_the_jitter_of_a_trained_network_is_not_oscillation():
@@ -87,7 +108,8 @@ def test_an_error_in_a_rule_stops_only_its_own_run(problem, failure):
     assert np.array_equal(broken.position, sound.history["position"][4])
 
 
-def test_a_rule_that_cannot_run_says_why():
-    run = outcome({"dataset": "xor", "hidden": [100]}, gdsim.Newton())
+@pytest.mark.parametrize("too_much", [{"hidden": [100]}, {"hidden": [39], "size": 50_000, "batch_size": 0}])
+def test_a_rule_that_cannot_run_says_why(too_much):
+    run = outcome({"dataset": "xor"} | too_much, gdsim.Newton())
     assert run.steps == 0
     assert "try L-BFGS" in run.reason

@@ -1,11 +1,11 @@
 """Loss and accuracy over a split, in chunks of rows so that memory stays flat."""
 
-from collections.abc import Generator
 from math import nan
 from typing import NamedTuple
 
 import numpy as np
 
+from gdsim.jobs import Job
 from gdsim.problems.training.heads import Squared
 from gdsim.problems.training.network import Network
 from gdsim.problems.training.samples import chunks
@@ -38,7 +38,7 @@ class Split:
     def sample(self, rows: int) -> "Split":
         return Split(self._model, self.inputs[:rows], self.targets[:rows])
 
-    def score(self, w: Array) -> Generator[None, None, tuple[float, float]]:
+    def score(self, w: Array) -> Job[tuple[float, float]]:
         """The mean loss and the accuracy, with a pause after about every two milliseconds of work."""
         model, head, count = self._model, self._model.head, len(self.targets)
         if not count:

@@ -1,22 +1,23 @@
 """A model on its data, ready to be descended, measured and exported."""
 
-from collections.abc import Generator, Iterator
-from math import nan
+from collections.abc import Iterator
+from math import inf, nan
 from typing import Any
 
 import numpy as np
 
 from gdsim.errors import InputError
+from gdsim.jobs import Job, finish
 from gdsim.problems.training.batches import Batches, Penalty
+from gdsim.problems.training.limits import MAX_HESSIAN_WEIGHTS, MAX_HESSIAN_WORK
 from gdsim.problems.training.metrics import Metrics, Split, rows_in_a_millisecond
 from gdsim.problems.training.names import WeightNames
 from gdsim.problems.training.network import network_for
 from gdsim.problems.training.prepare import Data
 from gdsim.problems.training.samples import chunks
 from gdsim.problems.training.settings import TrainingSettings
+from gdsim.problems.training.shortcut import Shortcut
 from gdsim.settings import Array
-
-MAX_HESSIAN_WEIGHTS = 200
 
 
 class Training:
@@ -32,7 +33,6 @@ class Training:
             len(data.input_names), hidden, len(data.classes), settings.activation, settings.bias
         )
         self.shapes = network.shapes
-        self.has_hessian = network.size <= MAX_HESSIAN_WEIGHTS
         self.start = self._first_weights(seed)
         self._units = [
             data.input_names,
@@ -51,6 +51,7 @@ class Training:
 
         penalised = settings.l1 or settings.l2
         self._penalty = Penalty(settings.l1, settings.l2, network.penalised()) if penalised else None
+        self._shortcut = Shortcut(network, self._penalty, self._samples[0], self.estimate_is_exact)
         summed = settings.reduction == "sum"
         batches = Batches(
             network, self._penalty, train.inputs, train.targets, settings.batch_size, summed, seed
@@ -58,18 +59,20 @@ class Training:
         self.objective = batches.at
         self.steps_per_epoch = batches.per_epoch
         self.step_cost = max(batches.size, 1) * network.size
+        hessian_work = self.step_cost * sum(network.sizes[1:])
+        self.has_hessian = network.size <= MAX_HESSIAN_WEIGHTS and hessian_work <= MAX_HESSIAN_WORK
 
     def measure(self, w: Array) -> Metrics:
         """Exact figures over every row. Only the training loss includes the penalty."""
-        return _finish(self.measure_in_slices(w))
+        return finish(self.measure_in_slices(w))
 
-    def measure_in_slices(self, w: Array) -> Generator[None, None, Metrics]:
+    def measure_in_slices(self, w: Array) -> Job[Metrics]:
         """`measure`, pausing about every two milliseconds."""
         return self._score(w, *self._splits)
 
     def estimate(self, w: Array) -> Metrics:
         """`measure` on a fixed sample of rows that takes about a millisecond."""
-        return _finish(self._score(w, *self._samples))
+        return finish(self._score(w, *self._samples))
 
     def losses(self, weights: Array, rows: int | None = None) -> Array:
         """The training loss of each column of `weights`, on the estimate's rows, or on `rows` of them."""
@@ -77,6 +80,12 @@ class Training:
         stack = np.ascontiguousarray(weights.T, dtype=float)
         with np.errstate(all="ignore"):
             return sample.losses(stack) + (self._penalty.value(stack) if self._penalty else 0)
+
+    def loss_within_reach(self, w: Array) -> float:
+        """An estimated loss that one well-scaled step from `w` attains; infinite if that cannot be told."""
+        with np.errstate(all="ignore"):
+            ends = self._shortcut.ends(w)
+        return float(np.fmin.reduce(self.losses(ends.T), initial=inf))
 
     def predict(self, w: Array, inputs: Array) -> Array:
         """For prepared inputs: probabilities (rows, classes), or values (rows,) in the target's own units."""
@@ -149,18 +158,10 @@ class Training:
         init = suited if settings.init == "auto" else settings.init
         return network.first_weights(init, np.random.default_rng(seed))
 
-    def _score(self, w: Array, train: Split, test: Split) -> Generator[None, None, Metrics]:
+    def _score(self, w: Array, train: Split, test: Split) -> Job[Metrics]:
         # With no points drawn yet, a NaN loss would pass for divergence.
         loss, accuracy = (yield from train.score(w)) if len(train.targets) else (0.0, nan)
         if self._penalty:
             with np.errstate(all="ignore"):
                 loss += float(self._penalty.value(w))
         return Metrics(loss, accuracy, *(yield from test.score(w)))
-
-
-def _finish(job: Generator[None, None, Metrics]) -> Metrics:
-    try:
-        while True:
-            next(job)
-    except StopIteration as end:
-        return end.value

@@ -92,12 +92,18 @@ class Layout:
             fewer = len(texts) < len(filled(following[0].cells))
             return self._spaced or apart or fewer or not self.fits(cells)
         if self.fits(cells):
-            return 2 * len(texts) <= self._usually_filled
+            later = [line.cells for line in head[place + 1 :] if self.fits(line.cells)]
+            return 2 * len(texts) <= self._usually_filled and not any(self._recurs(cells, later))
         return not self._lacks_a_corner(cells, [line.cells for line in head[place + 1 :]])
 
     def _names_numbers(self, cells: Row) -> bool:
         above = [cells[place] for place in self._numeric]
         return 2 * sum(map(is_word, above)) > len(above) and not any(map(is_number, above))
+
+    def _recurs(self, cells: Row, later: Sequence[Row]) -> list[bool]:
+        """For each cell above a column of words, whether it is one of that column's values."""
+        places = [place for place in set(range(self.width)).difference(self._numeric) if cells[place]]
+        return [any(row[place] == cells[place] for row in later) for place in places]
 
     def _lacks_a_corner(self, cells: Row, later: Sequence[Row]) -> bool:
         """R writes row names with no cell above them."""
@@ -112,19 +118,20 @@ class Layout:
     def _is_header(self, row: int, first: Row, later: Sequence[Row]) -> bool:
         words = [place for place in self._numeric if is_word(first[place])]
         numbers = [number(first[place], ".") for place in self._numeric if is_number(first[place])]
-        texts = set(range(self.width)).difference(self._numeric)
-        recurs = [any(cells[place] == first[place] for cells in later) for place in texts if first[place]]
-        if not numbers:
+        recurs = self._recurs(first, later)
+        # A lone word above the only column of numbers names it, unless the rest of its row is plainly data.
+        is_stray = len(words) == 1 and any(recurs) and all(recurs) and first not in later
+        if not numbers and not is_stray:
             return bool(words) or 2 * sum(recurs) < len(recurs)
         # Names may be numbers in a run, such as years or the 0, 1, 2 of an unnamed array.
         run = len(numbers) > 1 and all(a is not None and a + 1 == b for a, b in pairwise(numbers))
         if not words:
             return run and not any(recurs) and (bool(recurs) or (len(numbers) > 3 and numbers[0] == 0))
-        if run or len(words) > len(numbers):
+        if run or (numbers and len(words) > len(numbers)):
             return True
         raise InputError(
-            f"row {row}, column {words[0] + 1}: {quoted(first[words[0]])} is not a number, but others in "
-            "its row are; mend it, or set `header` if the row holds the columns' names"
+            f"row {row}, column {words[0] + 1}: {quoted(first[words[0]])} is not a number, but the rest of "
+            "its row looks like data; mend it, or set `header` if the row holds the columns' names"
         )
 
     def _consider_as_header(self, titles: list[Line], found: Format) -> None:

@@ -186,6 +186,7 @@ def _categories(column: Column, report: list[str]) -> Variable:
     if column.is_varied:
         raise InputError(f"{quoted(column.name)} has more than the limit of {MAX_CATEGORIES:,} categories")
     variable, merged = column.as_categories()
+    refuse_beyond(MAX_CATEGORIES, len(variable.levels), f"categories in {quoted(column.name)}")
     if merged:
         pairs = ", ".join(f"{quoted(text)} as {quoted(level)}" for text, level in list(merged.items())[:5])
         report.append(f"In {quoted(column.name)}, read {pairs}{', …' if len(merged) > 5 else ''}.")

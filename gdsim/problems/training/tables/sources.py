@@ -27,6 +27,8 @@ Row = list[str]
 
 _BLOCK = 1 << 20
 _SPARE_LINES = 100
+# Excel's way to name the separator, on the first line.
+_SEPARATOR_LINE = re.compile(r'"?sep=([,;\t|])"?[,;\s]*', re.IGNORECASE)
 _NOT_TEXT = "this is not a text table or a workbook, or else its `encoding` must be given"
 # What spreadsheets save in. Offered every code page there is, the detector picks exotic ones for short texts.
 _ENCODINGS = [
@@ -62,7 +64,7 @@ def open_file(path: str | os.PathLike[str]) -> io.BufferedReader:
         if Path(path).exists() and not Path(path).is_file():
             raise OSError("it is not an ordinary file")
         size = Path(path).stat().st_size
-        file = Path(path).open("rb", buffering=_BUFFER)  # noqa: SIM115
+        file: io.BufferedReader = io.BufferedReader(io.FileIO(path), _BUFFER)
     except (OSError, ValueError) as error:
         raise InputError(f"file: cannot read {path}: {getattr(error, 'strerror', '') or error}") from None
     if size > MAX_BYTES:
@@ -117,13 +119,21 @@ def _survey(file: io.BufferedReader, found: Format, progress: Progress) -> bytes
 def _detect(sample: bytes, found: Format) -> str:
     from charset_normalizer import from_bytes
 
-    match = from_bytes(sample, cp_isolation=_ENCODINGS, threshold=0.5, preemptive_behaviour=False).best()
-    if match is None:
+    matches = from_bytes(sample, cp_isolation=_ENCODINGS, threshold=10, preemptive_behaviour=False)
+    if not matches:
         raise InputError(_NOT_TEXT)
-    encoding = match.encoding.replace("ascii", "utf_8").replace("_", "-")
+    encoding = min(map(_rank, matches))[-1].replace("ascii", "utf_8").replace("_", "-")
     if not encoding.startswith("utf"):
         found.notes.append(f"Read the text as {encoding}; if letters look wrong, choose the encoding.")
     return encoding
+
+
+def _rank(match: Any) -> tuple[Any, ...]:
+    """Lowest for the likeliest reading. Bytes are not valid UTF-8 by chance, however odd the words look."""
+    name = min(match.could_be_from_charset, key=_ENCODINGS.index)
+    is_utf8 = name == "utf_8" and match.multi_byte_usage > 0
+    tie_break = name != "cp1252", -match.multi_byte_usage, _ENCODINGS.index(name)
+    return not is_utf8, match.chaos, -match.coherence, *tie_break, name
 
 
 def _text_rows(text: Iterator[str], settings: TrainingSettings, found: Format) -> Iterator[Row]:
@@ -131,6 +141,9 @@ def _text_rows(text: Iterator[str], settings: TrainingSettings, found: Format) -
     if any("\0" in line for line in head):
         raise InputError(_NOT_TEXT)
     found.separator = settings.separator
+    if named := _SEPARATOR_LINE.fullmatch(head[0]):
+        head[0] = "\n"
+        found.separator = named[1] if found.separator == "auto" else found.separator
     if found.separator == "auto":
         # Of a wide table a few lines tell enough. Ties go to the earlier separator.
         lines = head[: 20 + 100_000 // max(len(line) + 1 for line in head)]
@@ -162,9 +175,12 @@ def _fitness(lines: list[str], separator: str) -> float:
     cells = [cell for row in rows[-20:] if len(row) == width for cell in row[:50] if cell]
     numeric = sum(is_number(cell) or bool(shared_unit([cell])) for cell in cells) / max(len(cells), 1)
     # Cutting decimal commas also gives numbers, so a separator that leaves them whole has the better claim.
-    commas = [is_number(cell) for cell in cells if "," in cell and separator in ";\t|"]
-    # Spaces also occur inside names and values.
-    return count / len(rows) * (1 + any(commas)) + numeric - 0.15 * (separator == " ")
+    commas = [is_number(cell) and cell[-1] != "," for cell in cells if "," in cell and separator != ","]
+    claim = any(commas)
+    if separator == " ":
+        # Spaces also occur inside names and values, as in the two cells 1 and 5 kg.
+        claim &= all(commas) and (width > 2 or len(commas) == len(cells))
+    return count / len(rows) * (1 + claim) + numeric - 0.15 * (separator == " ")
 
 
 def _sheet_rows(

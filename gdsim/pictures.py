@@ -1,0 +1,25 @@
+"""Figures and films from Python. Qt is loaded only when one is drawn."""
+
+import os
+from pathlib import Path
+
+from gdsim.errors import Progress, no_progress
+from gdsim.experiment import Source, experiment_of
+from gdsim.gui.startup import require_qt
+
+
+def render(
+    experiment: Source,
+    out: str | os.PathLike[str],
+    view: str | None = None,
+    step: int | None = None,
+    size: tuple[int, int] | None = None,
+    dark: bool = False,
+    progress: Progress = no_progress,
+) -> None:
+    """Draw an experiment, a file or an example to a .png, .svg or .pdf, or film it to a .gif or .mp4."""
+    experiment = experiment_of(experiment)
+    require_qt(display=False)
+    from gdsim.gui import export
+
+    export.render(experiment, Path(out), view and view.lower(), step, size, dark, progress)
