@@ -143,7 +143,7 @@ class Stage(QWidget):
     def show_legend(self, shown: bool) -> None:
         self._legends = shown
         for plot in self.plots:
-            racing = self.view_name in ("contour", "3d", "both", "data", "compare")
+            racing = self.view_name in ("contour", "3d", "both", "data")
             plot.has_legend = shown and racing and plot is self.plots[-1]
             plot.has_captions = plot is self.plots[-1]
 

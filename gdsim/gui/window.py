@@ -167,7 +167,7 @@ class Window(QMainWindow):
 
     def _offer_challenge(self) -> None:
         """Put the settings that a challenge is about in sight."""
-        challenge = self.lesson.page.challenge
+        challenge = self.lesson.page.challenge if self.lesson.lesson else None
         allowed = challenge.rules.allow if challenge else ()
         place = place_of(challenge.rules.run, challenge.staged) if challenge else None
         self.optimizers.reveal(place, allowed)

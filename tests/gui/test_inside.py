@@ -186,3 +186,19 @@ def test_a_plugin_gets_a_panel_reloads_and_fails_alone(user, tmp_path, request):
     user.press("End")
     assert "mine.py, line 10: ZeroDivisionError" in user.captions()
     assert user.standings()["Adam"][2] == "descending"
+
+
+def test_the_inspector_owns_up_to_noise_and_terms_are_named_in_words(start):
+    user = start("schedules")
+    assert "g includes noise" in user.texts().replace("\N{NO-BREAK SPACE}", " ")
+    user.press("Right")
+    user.choose("Plotted quantity", "learning rate")
+    assert user.window.stage.curves.loss.axes().y_title == "learning rate"
+    assert user.window.stage.curves.schedule.isHidden()
+
+
+def test_a_loss_that_only_climbs_stays_in_its_plot(start):
+    user = start("feature-scaling")
+    user.click("Next")
+    user.press("End")
+    assert 10 ** user.window.stage.curves.loss.axes().box[3] > user.player.frame.selected.loss > 10

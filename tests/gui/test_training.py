@@ -112,3 +112,20 @@ def test_steps_too_long_for_a_frame_give_the_same_result_from_their_thread(start
     assert [each.loss for each in user.player.frame.standings] == [
         run.loss for run in gdsim.run("line-fit").runs
     ]
+
+
+def test_a_click_on_a_columns_name_predicts_it_and_a_perfect_fit_gets_a_caveat(user):
+    QApplication.clipboard().setText(
+        "side,a,b\n" + "".join(f"{'lr'[n % 2]},{n % 2 + n / 99},{n % 7 / 3}\n" for n in range(30))
+    )
+    user.press("Ctrl+V")
+    user.come_back()
+    dialog = QApplication.activeModalWidget()
+    user.drag(dialog.table.horizontalHeader(), (30, 8))
+    user.wait()
+    user.click("Train", dialog)
+    user.come_back()
+    assert "Predicts side." in user.texts()
+    user.type("Epochs", "30")
+    user.tab("View", "Fair race")
+    assert "fit the training rows perfectly" in user.texts()

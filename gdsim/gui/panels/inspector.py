@@ -27,7 +27,8 @@ from gdsim.gui.widgets import (
     tooltip,
 )
 from gdsim.optimizers import Line
-from gdsim.simulation import Frame
+from gdsim.problems.surface import Surface
+from gdsim.simulation import Frame, Problem
 
 _BEFORE = Line("before", "w_{t-1}", "Where it stands before the step.")
 _DIGITS = 6
@@ -167,8 +168,9 @@ class Inspector(QWidget):
             if c.applies_to(dict(optimizer)) and c.symbol and c.symbol in written
         ]
         self.settings.setToolTip(tooltip("; ".join(f"{letter(c.symbol)}: {c.title.lower()}" for c in used)))
-        pairs = [f"{letter(each.symbol)}\u00a0=\u00a0{exact(getattr(optimizer, each.name))}" for each in used]
-        return "    ".join(pairs)
+        notes = [f"{letter(each.symbol)} = {exact(getattr(optimizer, each.name))}" for each in used]
+        notes.append(_why_inexact(self._player.frame.simulation.problem))
+        return "    ".join(note.replace(" ", "\N{NO-BREAK SPACE}") for note in notes if note)
 
     def _copy(self) -> None:
         frame = self._player.frame
@@ -178,6 +180,13 @@ class Inspector(QWidget):
             if (values := values_of(frame, line)) is not None:
                 table.append((line.term, *map(repr, np.ravel(values).astype(float).tolist())))
         QApplication.clipboard().setText("\n".join("\t".join(cells) for cells in table))
+
+
+def _why_inexact(problem: Problem) -> str:
+    """For whoever checks g by hand against the true gradient."""
+    if isinstance(problem, Surface):
+        return f"g includes noise of {exact(problem.settings.noise)}" * bool(problem.settings.noise)
+    return "g is of one minibatch" * (problem.steps_per_epoch > 1)
 
 
 def _written(values: Any, weight: int, names: Any) -> str:

@@ -24,7 +24,7 @@ TYPE_SIZE = 14
 class LessonPanel(QWidget):
     # A lesson began or ended.
     toggled = Signal()
-    # A page's experiment is on show.
+    # A page's experiment is on show, or again the user's own.
     staged = Signal()
 
     def __init__(self, player: Player) -> None:
@@ -74,13 +74,17 @@ class LessonPanel(QWidget):
     def leave(self) -> None:
         """The lesson goes on until the work is back, which fails if its data has gone."""
         if self.put_aside:
-            experiment, history, self._player.speed = self.put_aside
+            experiment, history, _ = self.put_aside
             self._player.open(experiment, self.abandon, history)
 
     def abandon(self) -> None:
-        """End the lesson without giving anything back."""
-        self.lesson = self.put_aside = None
-        self.toggled.emit()
+        """End the lesson without giving the work back."""
+        if self.put_aside:
+            self._player.speed = self.put_aside[2]
+            self._player.playing_changed.emit()
+            self.lesson = self.put_aside = None
+            self.toggled.emit()
+            self.staged.emit()
 
     def turn_to(self, number: int) -> None:
         self.number, self.chosen, self._judged = number, None, None

@@ -6,7 +6,7 @@ import numpy as np
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QPainter
 
-from gdsim.gui.drawing import draw_marker, draw_segments, inside, joined, pen, polygon
+from gdsim.gui.drawing import draw_marker, draw_segments, inside, joined, number, pen, polygon
 from gdsim.gui.player import Player
 from gdsim.gui.studies import Studies
 from gdsim.gui.theme import faded
@@ -15,6 +15,11 @@ from gdsim.gui.views.layer import Layer
 from gdsim.gui.views.plot import Axes, Mapping, Plot
 from gdsim.gui.views.scales import Scale, loss_scale
 from gdsim.studies import Comparison, compare_stages
+from gdsim.studies.comparison import Contender
+
+
+def tuning(row: Contender) -> str:
+    return ", ".join(f"{name} {number(value, 3)}" for name, value in row.tuned.items()) or "untuned"
 
 
 class ComparisonPlot(Plot):
@@ -24,7 +29,7 @@ class ComparisonPlot(Plot):
         )
         self._studies = studies
         self._picture = Layer()
-        self._scale = Scale(True)
+        self._scale, self._lowest = Scale(True), 0.0
         self.seeds = 5
         studies.changed.connect(self.refresh)
 
@@ -53,9 +58,14 @@ class ComparisonPlot(Plot):
         lowest, highest = medians.min(initial=np.inf), medians.max(initial=-np.inf)
         self._scale = loss_scale(self.player.view.log_loss, found.floor, lowest)
         low, high = self._scale.limits(lowest, highest)
+        ticks = self._scale.ticks(low, high, 8)
+        self._lowest = low
+        if self.player.exporting:
+            # Room under the curves for the statement of the budget.
+            low -= 0.14 * (high - low)
         title = "median " + self._scale.title("loss" if found.floor is None else "f")
         box = (0, self.player.frame.simulation.steps, low, high)
-        return Axes(box, "step", title, None, self._scale.ticks(low, high, 8), right_margin=24)
+        return Axes(box, "step", title, None, ticks, right_margin=24)
 
     def draw(self, painter: QPainter, mapping: Mapping) -> None:
         if found := self.comparison:
@@ -71,9 +81,7 @@ class ComparisonPlot(Plot):
         for rank, row in reversed(list(enumerate(found.rows))):
             low, median, high = (
                 mapping.pixels(
-                    np.column_stack(
-                        [row.steps, self._scale.place(curve).clip(mapping.box[2], mapping.box[3])]
-                    )
+                    np.column_stack([row.steps, self._scale.place(curve).clip(self._lowest, mapping.box[3])])
                 )
                 for curve in (row.low_curve, row.median_curve, row.high_curve)
             )
@@ -91,6 +99,16 @@ class ComparisonPlot(Plot):
 
     def captions(self) -> list[Caption]:
         studies, found = self._studies, self.comparison
+        if found and self.player.exporting:
+            # On the screen, the ranking's table says this.
+            styles = self.player.frame.simulation.experiment.styles
+            ranking = [
+                Caption(
+                    f"{rank}. {row.label:.40}, {tuning(row)}: {number(row.loss)}", "key", styles[row.place]
+                )
+                for rank, row in enumerate(found.rows, 1)
+            ]
+            return [*ranking, Caption(found.budget)]
         if found:
-            return [Caption(found.budget)] * self.player.exporting
+            return []
         return [Caption(studies.excuse("Tuning every optimizer with the same budget…"), "key")]

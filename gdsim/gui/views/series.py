@@ -132,6 +132,8 @@ class SeriesPlot(Plot):
         if self._quantity == "score":
             name = "accuracy" if training and training.data.classes else "R²"
             self._scale, lowest, highest = Scale(False), max(lowest, -0.2), 0.985
+        elif self._quantity == "lr":
+            self._scale, lowest = Scale(False), 0.0
         elif self._is_loss:
             name, floor = "loss" if training else "f", self.player.frame.simulation.problem.floor
             self._scale = loss_scale(view.log_loss and highest > lowest, floor, lowest)
@@ -142,7 +144,7 @@ class SeriesPlot(Plot):
                     highest, first + (100 if view.log_loss else 1) * (first - lowest) + 1e-3 * abs(first)
                 )
         else:
-            self._scale = Scale(view.log_loss and lowest >= 0 and self._quantity != "lr")
+            self._scale = Scale(view.log_loss and lowest >= 0)
             names = self.player.frame.simulation.problem.names
             if view.plot != "lr":
                 chosen = 0 < view.coordinate <= len(names)
@@ -150,6 +152,9 @@ class SeriesPlot(Plot):
         low, high = self._scale.limits(lowest, highest)
         high = 1.01 if self._quantity == "score" else high
         ticks = self._scale.ticks(low, high, max(2, int(self.area.height() / (26 * self.player.theme.scale))))
+        if self._quantity == "lr" and math.isfinite(highest):
+            # The strip is too low for round numbers.
+            ticks = [(0.0, "0"), (highest, number(highest, 2))]
         time = "evaluations" if view.against == "evaluations" else "epoch" if training else "step"
         time += "  (dashed: test)" * any(series.dashed for series in self._series)
         titles = ("", "lr") if self._quantity == "lr" else (time, self._scale.title(name))
