@@ -2,6 +2,7 @@
 
 import csv
 import os
+import re
 import secrets
 import shutil
 import tomllib
@@ -13,6 +14,8 @@ from typing import Any
 from gdsim.errors import InputError, unknown
 
 MAX_TOML_BYTES = 16_000_000
+# tomllib's time grows with the square of the number of parts in a dotted key.
+_LONG_KEY = rb"""(?m)(?:^|[{,])[ \t\[]*+(?:(?:[\w-]++|"[^"\n]*+"|'[^'\n]*+')[ \t]*+\.[ \t]*+){100}"""
 
 
 def resource(*parts: str) -> Path:
@@ -40,6 +43,8 @@ def read_toml(path: Path) -> dict[str, Any]:
             content = file.read(MAX_TOML_BYTES + 1)
         if len(content) > MAX_TOML_BYTES:
             raise InputError(f"is larger than the limit of {MAX_TOML_BYTES // 10**6} MB")
+        if content.count(b".") >= 100 and re.search(_LONG_KEY, content):
+            raise InputError("has a key of more than 100 parts")
         return tomllib.loads(content.decode("utf-8-sig"))
     except InputError:
         raise

@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-from gdsim.errors import Progress, no_progress
+from gdsim.errors import InputError, Progress, no_progress
 from gdsim.experiment import Source, experiment_of
 from gdsim.gui.startup import require_qt
 
@@ -19,6 +19,8 @@ def render(
 ) -> None:
     """Draw an experiment, a file or an example to a .png, .svg or .pdf, or film it to a .gif or .mp4."""
     experiment = experiment_of(experiment)
+    if step is not None and step < 0:
+        raise InputError(f"step: should be at least 0, not {step}")
     require_qt(display=False)
     from gdsim.gui import export
 

@@ -1,6 +1,6 @@
 """How an experiment is being looked at. It is saved with the experiment but decides no result."""
 
-from typing import Any, Literal, get_args
+from typing import Any, Literal
 
 from pydantic import Field, field_validator
 
@@ -10,7 +10,6 @@ from gdsim.settings import Settings
 ViewName = Literal[
     "auto", "contour", "3d", "both", "basins", "sweep", "compare", "data", "maps", "confusion", "weights"
 ]
-VIEW_NAMES: tuple[str, ...] = get_args(ViewName)[1:]
 
 OVERLAYS = {
     "gradient": ("Negative gradient", "The steepest way down from where the selected optimizer stands."),

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from gdsim.errors import InputError, Progress, no_progress
+from gdsim.errors import InputError, Progress, no_progress, unknown
 from gdsim.experiment import Source, experiment_of
 from gdsim.files import write_csv
 from gdsim.jobs import finish
@@ -92,7 +92,10 @@ class Result:
     simulation: Simulation = field(repr=False, compare=False)
 
     def __getitem__(self, label: str) -> RunResult:
-        return {run.label: run for run in self.runs}[label]
+        by_label = {run.label: run for run in self.runs}
+        if label not in by_label:
+            raise KeyError(unknown("label", label, by_label))
+        return by_label[label]
 
     def to_data(self) -> dict[str, Any]:
         """What `gdsim run --json` prints."""

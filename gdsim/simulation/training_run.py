@@ -9,7 +9,6 @@ import numpy as np
 from gdsim.jobs import Job
 from gdsim.optimizers import Optimizer, Stepper
 from gdsim.problems.training import Metrics, Training
-from gdsim.settings import Array
 from gdsim.simulation.runs import Run, Watch
 
 
@@ -52,12 +51,6 @@ class TrainingRun(Run):
             self.curves[self.measured] = self.estimate(self.measured)
             self.measured += 1
             yield
-
-    def weights_until(self, step: int) -> Array:
-        """The weights on the way to `step`, a row each: at every step if kept, or else at checkpoints."""
-        if len(self.path) > 1:
-            return self.path[: min(step, self.done) + 1]
-        return np.array([state.w for state in self.checkpoints[: self.marks_until(step)]])
 
     def _keeper(self) -> Callable[[int, Stepper], Any]:
         path, keeps_path, largest_square = self.path, len(self.path) > 1, self._largest_square

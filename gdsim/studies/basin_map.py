@@ -8,12 +8,13 @@ from typing import Any
 import numpy as np
 
 from gdsim.errors import Progress, no_progress
+from gdsim.experiment import Source, experiment_of
 from gdsim.settings import Array
 from gdsim.simulation.result import strict_json
 from gdsim.studies import stages
 from gdsim.studies.fates import DIVERGED, MAX_MOVES, UNSETTLED, Fates, Rest, Tolerance, follow
 from gdsim.studies.flock import Course, Flock, surface_and_box
-from gdsim.studies.stages import Frozen, Source, Stages, Task
+from gdsim.studies.stages import Frozen, Stages, Task
 from gdsim.studies.terrain import Bottoms, Terrain
 
 __all__ = ["DIVERGED", "UNSETTLED", "BasinMap", "basin_stages", "basins"]
@@ -64,7 +65,7 @@ def basin_stages(
     experiment: Source, size: int = 256, place: int | None = None, box: Sequence[float] | None = None
 ) -> Stages[BasinMap]:
     """Ever sharper maps, the first of them with fewer cells than `size`."""
-    experiment = stages.experiment_of(experiment)
+    experiment = experiment_of(experiment)
     surface, box = surface_and_box(experiment, box)
     optimizer = stages.optimizer_at(experiment, place)
     stages.check_count("size", size, 1, MAX_SIZE)

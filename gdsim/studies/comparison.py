@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from gdsim.errors import Progress, no_progress
-from gdsim.experiment import Experiment
+from gdsim.experiment import Experiment, Source, experiment_of
 from gdsim.optimizers import Optimizer
 from gdsim.problems.surface import MAX_COORDINATE, Surface
 from gdsim.settings import Array
@@ -19,7 +19,7 @@ from gdsim.simulation.race import total_steps
 from gdsim.simulation.result import strict_json
 from gdsim.studies import stages
 from gdsim.studies.rate_search import first_rates, next_rates
-from gdsim.studies.stages import Frozen, Source, Stages
+from gdsim.studies.stages import Frozen, Stages
 from gdsim.studies.trials import Outcome, Runner, Trial
 
 DEFAULT_BUDGET = 15
@@ -85,7 +85,7 @@ def compare(
 
 
 def compare_stages(experiment: Source, seeds: int = 5, budget: int = DEFAULT_BUDGET) -> Stages[Comparison]:
-    experiment = stages.experiment_of(experiment)
+    experiment = experiment_of(experiment)
     stages.check_count("seeds", seeds, 1, MAX_SEEDS)
     stages.check_count("budget", budget, 3, MAX_BUDGET)
     places = stages.enabled_places(experiment)

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from gdsim.errors import InputError, Progress, no_progress
-from gdsim.experiment import Experiment
+from gdsim.experiment import Experiment, Source, experiment_of
 from gdsim.optimizers import Optimizer
 from gdsim.problems.surface import Surface
 from gdsim.problems.training import Training
@@ -21,7 +21,7 @@ from gdsim.simulation.result import strict_json
 from gdsim.studies import stages
 from gdsim.studies.fates import MAX_MOVES, Fates, Tolerance, follow
 from gdsim.studies.flock import Course, Flock
-from gdsim.studies.stages import Frozen, Source, Stages, Task
+from gdsim.studies.stages import Frozen, Stages, Task
 from gdsim.studies.sweep_axes import Axis, parse_vary
 from gdsim.studies.terrain import Terrain
 from gdsim.studies.trials import Outcome, Runner, Trial
@@ -76,7 +76,7 @@ def sweep(
 
 def sweep_stages(experiment: Source, vary: Sequence[str], place: int | None = None) -> Stages[SweepMap]:
     """Maps with ever fewer cells pending."""
-    experiment = stages.experiment_of(experiment)
+    experiment = experiment_of(experiment)
     optimizer = stages.optimizer_at(experiment, place)
     texts = [vary] if isinstance(vary, str) else vary
     if len(texts) not in (1, 2):

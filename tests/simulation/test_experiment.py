@@ -218,3 +218,20 @@ def test_a_changed_data_file_is_reported(project):
     assert "changed" in report()
     gdsim.load(project / "fit.toml").save(project / "fit.toml")
     assert "changed" not in report()
+
+
+@pytest.mark.parametrize("form", ["{}b = 1", "[{}b]", "x = {{ {}b = 1 }}"])
+def test_an_endless_dotted_key_is_refused(tmp_path, form):
+    (path := tmp_path / "dots.toml").write_text(form.format("a." * 1000))
+    with pytest.raises(gdsim.InputError, match="more than 100 parts"):
+        gdsim.load(path)
+
+
+def test_a_result_suggests_the_nearest_label():
+    with pytest.raises(KeyError, match="did you mean 'Adam'"):
+        gdsim.run("classic-adam")["adam"]
+
+
+def test_a_picture_of_a_step_before_the_start_is_refused(tmp_path):
+    with pytest.raises(gdsim.InputError, match="step: should be at least 0"):
+        gdsim.render("bowl", tmp_path / "early.png", step=-1)

@@ -43,3 +43,8 @@ def test_a_stray_word_in_the_first_row_does_not_make_it_a_header(stray):
     table = f"{stray},cat\n" + HEADLESS
     assert f"row 1, column 1: '{stray}'" in preview(TrainingSettings(table=table)).error
     assert preview(TrainingSettings(table=table, header="yes")).rows == 20
+
+
+def test_one_line_of_numbers_does_not_outvote_a_table_of_words():
+    table = "sky,play\n" + "sun,yes\nrain,no\n" * 10 + "3;4\n"
+    assert preview(TrainingSettings(table=table)).separator == ","

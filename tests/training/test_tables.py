@@ -73,6 +73,7 @@ def test_one_table_in_many_forms(text):
         ("cp1252", "Niveau", ("très", "élevé")),
         ("utf-8", "Name", ("Fië Béfä-Guçräfô", "dog")),
         ("utf-8", "Job", ("Duro 👨‍🔧 ✅", "none yet")),
+        ("utf-8", "Log", ("\x1b[32mup\x1b[0m", "down")),
         ("cp1251", "Порода", ("кошка", "собака")),
         ("cp932", "しゅるい", ("いぬ", "ねこ")),
     ],

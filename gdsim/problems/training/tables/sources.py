@@ -131,7 +131,8 @@ def _detect(sample: bytes, found: Format) -> str:
 def _rank(match: Any) -> tuple[Any, ...]:
     """Lowest for the likeliest reading. Bytes are not valid UTF-8 by chance, however odd the words look."""
     name = min(match.could_be_from_charset, key=_ENCODINGS.index)
-    is_utf8 = name == "utf_8" and match.multi_byte_usage > 0
+    # In UTF-16, every separator and line end has a zero byte.
+    is_utf8 = name in ("ascii", "utf_8") and b"\0" not in match.raw
     tie_break = name != "cp1252", -match.multi_byte_usage, _ENCODINGS.index(name)
     return not is_utf8, match.chaos, -match.coherence, *tie_break, name
 
@@ -180,7 +181,7 @@ def _fitness(lines: list[str], separator: str) -> float:
     if separator == " ":
         # Spaces also occur inside names and values, as in the two cells 1 and 5 kg.
         claim &= all(commas) and (width > 2 or len(commas) == len(cells))
-    return count / len(rows) * (1 + claim) + numeric - 0.15 * (separator == " ")
+    return count / len(rows) * (1 + claim + numeric) - 0.15 * (separator == " ")
 
 
 def _sheet_rows(
