@@ -11,12 +11,11 @@ from typing import Any, TypeVar
 import numpy as np
 
 from gdsim.errors import InputError, Progress
-from gdsim.experiment import Experiment, load
+from gdsim.experiment import Experiment
 from gdsim.files import replacing
 from gdsim.optimizers import Optimizer
 
 T = TypeVar("T")
-Source = Experiment | str | os.PathLike[str]
 Stages = Generator[T, None, None]
 Task = Generator[float, None, T]
 """Work that yields its finished share every few milliseconds."""
@@ -28,10 +27,6 @@ MAX_THREADS = 4
 
 def cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
-def experiment_of(source: Source) -> Experiment:
-    return source if isinstance(source, Experiment) else load(source)
 
 
 def enabled_places(experiment: Experiment) -> list[int]:
