@@ -39,7 +39,8 @@ def _pen(colour: int | str, width: float, dashed: bool) -> QPen:
 
 
 def polygon(points: Array) -> QPolygonF:
-    return arrayToQPolygonF(points[:, 0], points[:, 1])
+    # pyqtgraph cannot fill an empty one.
+    return arrayToQPolygonF(points[:, 0], points[:, 1]) if len(points) else QPolygonF()
 
 
 def inside(points: Array, area: QRect, margin: float = 0.0) -> Array:

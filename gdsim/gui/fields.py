@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from functools import partial
 from typing import Any, get_origin
 
-from PySide6.QtCore import QEvent, QPointF, Qt
+from PySide6.QtCore import QEvent, QPointF, Qt, Signal
 from PySide6.QtGui import QColor, QKeyEvent, QKeySequence, QMouseEvent, QPainter, QPaintEvent, QWheelEvent
 from PySide6.QtWidgets import QCheckBox, QLineEdit, QSlider, QWidget
 
@@ -36,6 +36,8 @@ def read_number(text: str, kind: type = float) -> Any:
 
 class Entry(QLineEdit):
     """A line of text that is applied by Enter or by leaving it, and given up by Escape."""
+
+    given_up = Signal()
 
     def __init__(self, name: str, tip: str, typed: Callable[[str], object], width: int = 0) -> None:
         super().__init__()
@@ -71,6 +73,7 @@ class Entry(QLineEdit):
     def keyPressEvent(self, event: QKeyEvent) -> None:
         if event.key() == Qt.Key.Key_Escape:
             self.setText(self._shown)
+            self.given_up.emit()
         elif event.key() not in (Qt.Key.Key_Return, Qt.Key.Key_Enter):
             super().keyPressEvent(event)
             return
@@ -163,6 +166,7 @@ class Field(QWidget):
             self.editor = Choice(title, tip, self._set)
         else:
             self.editor = Entry(title, tip, self.typed, 62 * bool(setting.span))
+            self.editor.given_up.connect(self.mistake.hide)
             if setting.span:
                 self.slider = Slider(f"{title} slider", tip)
                 self.slider.valueChanged.connect(lambda notch: self._set(value_at(setting, notch / NOTCHES)))

@@ -1,6 +1,8 @@
 import threading
 
 import pytest
+from gui.user import count_colour, pixels_of
+from PySide6.QtGui import QColor
 from PySide6.QtWidgets import QApplication
 
 from gdsim.optimizers.registry import PLUGINS
@@ -101,3 +103,23 @@ def test_the_keys_still_work_after_whatever_had_the_focus(start):
     user.window.banner.mistake.setFocus()
     user.window.banner.tell()
     assert right_steps()
+
+
+def test_escape_takes_a_mistake_away_with_its_message_and_its_mark(user):
+    before = pixels_of(user.find("Formula"))
+    user.type("Formula", "?", enter=False)
+    assert "has no meaning" in user.texts()
+    user.press("Esc")
+    user.find("Formula").setCursorPosition(0)
+    assert "has no meaning" not in user.texts()
+    assert (pixels_of(user.find("Formula")) == before).all()
+
+
+def test_a_surface_that_is_undefined_everywhere_in_sight_is_blank_in_3d(user):
+    user.type("Formula", "log(x) + y")
+    user.player.show(name="3d", zoom=(-9, -8, 0, 1))
+    user.wait()
+    assert (
+        count_colour(user.plot, QColor(user.player.theme.paper), 2)
+        > 0.9 * user.plot.width() * user.plot.height()
+    )

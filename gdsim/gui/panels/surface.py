@@ -34,6 +34,8 @@ class SurfacePanel(QWidget):
             for name in "xy"
         ]
         self.mistake = label(role="mistake", wrap=True)
+        for entry in (self.formula, *self.start):
+            entry.given_up.connect(self._clear_mistake)
         self._plane: tuple[tuple[float, ...], tuple[float, ...]] | None = None
         self._sliders: Form | None = None
         self._slider_slot = column()
@@ -66,7 +68,7 @@ class SurfacePanel(QWidget):
             entries += [(group.upper(), None), *((entry.title, name) for name, entry in members)]
         self.choice.offer(entries, settings.name)
         say(self.teaches, settings.entry.teaches if settings.entry else "")
-        say(self.mistake, "")
+        self._clear_mistake()
         self.formula.show_text(settings.text)
         if isinstance(surface := self._player.simulation.problem, Surface):
             self.maths.show_latex(surface.formula.latex)
@@ -100,7 +102,6 @@ class SurfacePanel(QWidget):
             say(self.mistake, str(error))
 
     def _type_formula(self, text: str) -> None:
-        position = None
         try:
             problem = self._settings.with_formula(text)
             if len(self._settings.start) == 2:
@@ -116,7 +117,12 @@ class SurfacePanel(QWidget):
         except InputError as error:
             say(self.mistake, str(error))
             position = error.position if isinstance(error, FormulaError) else None
-        self._mark(None if position is None else min(position, len(text) - 1))
+            self._mark(None if position is None else min(position, len(text) - 1))
+
+    def _clear_mistake(self) -> None:
+        if self.mistake.text():
+            say(self.mistake, "")
+            self._mark(None)
 
     def _mark(self, position: int | None) -> None:
         """Colour one character. A line edit takes formats only by way of an input-method event."""
