@@ -195,7 +195,8 @@ class LessonPanel(QWidget):
                 )
             parts.append(self._html(page.explanation))
         size = round(TYPE_SIZE * theme.scale)
-        self.text.setHtml(f'<body style="font-size:{size}px">{"".join(parts)}</body>')
+        body = "".join(parts).replace(" %", "&nbsp;%")
+        self.text.setHtml(f'<body style="font-size:{size}px">{body}</body>')
         if self.finished and (page.question or page.challenge):
             self.text.verticalScrollBar().setValue(self.text.verticalScrollBar().maximum())
             self.text.scrollToAnchor("verdict")
