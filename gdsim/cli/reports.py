@@ -81,6 +81,7 @@ def show_comparison(result: Data) -> None:
         "loss": "Median loss",
         "low": "Least",
         "high": "Greatest",
+        "test_loss": "Test loss",
         "test_accuracy": "Test accuracy or R²",
     }
     keys = [key for key in measures if any(row[key] is not None for row in rows)]

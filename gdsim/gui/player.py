@@ -17,7 +17,7 @@ from gdsim.simulation import Frame, Job, Problem, Simulation, finish
 
 TICK_MS = 16
 # Seconds of work in a tick while playing; and right after an edit, so that a drag shows whole paths.
-PLAYING_BUDGET, PAUSED_BUDGET, EDIT_BUDGET = 0.005, 0.011, 0.06
+PLAYING_BUDGET, PAUSED_BUDGET, EDIT_BUDGET = 0.005, 0.011, 0.035
 # While paused, surface runs are recorded this far ahead, which makes seeking instant.
 RECORD_AHEAD = 100_000
 # A step that takes longer than this is taken on another thread.
@@ -45,7 +45,7 @@ class Player(Editor):
         self.theme = theme
         self.playing, self.speed = False, 20.0
         # Whether the plots are being drawn for a file, and so must be complete and explain themselves.
-        self.exporting = exporting
+        self.exporting, self.filming = exporting, False
         # In a walk-through, the index of the rule's line that is lit.
         self.line: int | None = None
         self._timer = QTimer(self, interval=TICK_MS, timerType=Qt.TimerType.PreciseTimer)
@@ -68,6 +68,11 @@ class Player(Editor):
         """Whether the frame has caught up with the last edit and with the cursor."""
         waiting = "build" in self.chores or "frame" in self.chores
         return not waiting and self.frame.simulation is self.simulation and self.frame.step == self.cursor
+
+    @property
+    def in_motion(self) -> bool:
+        """Whether the picture will be gone again too soon to be worth its finest detail."""
+        return self.playing or self.filming
 
     @property
     def glide(self) -> float:
@@ -271,5 +276,6 @@ class Player(Editor):
 
     def _announce(self) -> None:
         self._last_readout = time.perf_counter()
-        self.moved.emit()
+        if not self.playing:
+            self.moved.emit()
         self.readout_changed.emit()

@@ -11,6 +11,7 @@ from PySide6.QtWidgets import (
     QAbstractSlider,
     QApplication,
     QComboBox,
+    QGridLayout,
     QMainWindow,
     QSplitter,
     QStackedWidget,
@@ -90,7 +91,11 @@ class Window(QMainWindow):
         self.pane_tabs.currentChanged.connect(self._panes.setCurrentIndex)
         self.readouts = boxed(column(self.pane_tabs, (self._panes, 1), self.standings, spacing=0), "sheet")
         self.readouts.setMinimumWidth(330)
-        middle = boxed(column(self.banner, (self.stage, 1), spacing=0))
+        middle = boxed(layers := QGridLayout())
+        layers.setContentsMargins(0, 0, 0, 0)
+        layers.addWidget(self.stage, 0, 0)
+        # Over the plots, which would otherwise jump and be redrawn whenever it comes or goes.
+        layers.addWidget(self.banner, 0, 0, Qt.AlignmentFlag.AlignBottom)
         self._columns = _splitter(
             Qt.Orientation.Horizontal,
             (self.sidebar, 0, SIDEBAR_WIDTH),

@@ -27,6 +27,13 @@ MAX_BUDGET = MAX_SEEDS = 100
 MAX_RACE_STEPS = 10**9
 # On a surface, a seed moves the start by up to this share of the box.
 START_SPREAD = 0.02
+# Classes that can be told apart perfectly leave the loss no minimum, and any huge rate would win.
+# So a loss below this share of the first counts as solved.
+SOLVED = 1e-3
+_WHEN_SOLVED = (
+    " Those marked solved fit the training rows and tie: each has the smallest rate that does, and they are"
+    " in order of test loss. An L2 penalty makes a closer race."
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -124,8 +131,18 @@ class _Race:
             self._contender(place, [outcomes[number * self.seeds + seed] for seed in range(self.seeds)])
             for number, place in enumerate(self.scores)
         ]
-        rows.sort(key=lambda row: (self._score(row.median_curve, row.loss), row.diverged))
-        yield Comparison(self.sentence, tuple(rows), self.problem.floor, 1.0)
+        rows.sort(key=self._rank)
+        several_solved = sum(self._solved(row.median_curve, row.loss) for row in rows) > 1
+        yield Comparison(self.sentence + _WHEN_SOLVED * several_solved, tuple(rows), self.problem.floor, 1.0)
+
+    def _solved(self, curve: Array, last: float) -> bool:
+        classifies = not isinstance(self.problem, Surface) and self.problem.data.classes
+        return bool(classifies and last < SOLVED * curve[0] < math.inf)
+
+    def _rank(self, row: Contender) -> tuple[float, ...]:
+        if self._solved(row.median_curve, row.loss):
+            return -1, row.loss if math.isnan(row.test_loss) else row.test_loss, row.diverged
+        return *self._score(row.median_curve, row.loss), row.diverged
 
     def _work(self, finals: dict[int, Outcome]) -> Iterator[None]:
         settings, seed = self.experiment.problem, self.experiment.seed
@@ -137,7 +154,10 @@ class _Race:
             # Only the curve is read, and it holds nothing of the test split.
             for index, (place, rate) in enumerate(wanted):
                 curve = outcomes[index].curve
-                self.scores[place][rate] = self._score(curve, float(curve[-(len(curve) // 16 + 1) :].mean()))
+                last = float(curve[-(len(curve) // 16 + 1) :].mean())
+                self.scores[place][rate] = (
+                    (-1, rate) if self._solved(curve, last) else self._score(curve, last)
+                )
             wanted = [
                 (place, rate)
                 for place, scores in self.scores.items()
@@ -186,6 +206,7 @@ class _Race:
         if not notes[0]:
             cost = max(outcome.evaluations for outcome in outcomes) / self.steps
             notes = [
+                "Solved." * self._solved(outcomes[0].curve, float(np.median(losses))),
                 "Diverged at every learning rate tried." * (not works),
                 f"Diverged with {diverged} of {self.seeds} seeds." * (works and diverged > 0),
                 "Its best learning rate is at the edge of those tried."

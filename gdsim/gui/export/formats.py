@@ -88,6 +88,7 @@ def _film(figure: Figure, draft: Path, last: int, progress: Progress, frames: in
         )
     # The end first: it fixes the axes and, for a GIF, has all the colours.
     yield from figure.go_to(last)
+    figure.player.filming = True
     writer: Callable[..., AbstractContextManager[Any]] = _gif if draft.suffix.lower() == ".gif" else _mp4
     with writer(draft, _array(figure.image()), figure.player.theme) as (add, finish):
         for index, position in enumerate(np.linspace(0, last, max(frames, 2))):

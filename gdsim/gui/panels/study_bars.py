@@ -17,11 +17,6 @@ from gdsim.gui.widgets import Choice, button, column, control, label, row, say, 
 from gdsim.problems.training import Training
 from gdsim.studies import parse_vary
 
-_SEPARABLE = (
-    "Several fit the training rows perfectly, where a huge rate wins and the order means little. "
-    "For a minimum worth racing to, add an L2 penalty under More settings."
-)
-
 
 class SweepBar(QWidget):
     def __init__(self, player: Player) -> None:
@@ -104,11 +99,7 @@ class RankingPanel(QWidget):
         self.apply = button(
             "Apply", "Give each optimizer its tuned settings. Undo takes that back.", self._apply, "primary"
         )
-        self.caveat = label(_SEPARABLE, "mistake", wrap=True)
-        self.setLayout(
-            column(self.table, self.caveat, row((self.budget, 1), self.seeds, again, self.apply), margin=6)
-        )
-        self.caveat.hide()
+        self.setLayout(column(self.table, row((self.budget, 1), self.seeds, again, self.apply), margin=6))
         studies.changed.connect(self._follow)
         player.view_changed.connect(self._follow)
 
@@ -125,7 +116,6 @@ class RankingPanel(QWidget):
         self.table.setHeaderLabels(["Ranking", "tuned", "median loss", "least to greatest", score, ""])
         rows = [each for each in found.rows if each.place < len(experiment.styles)] if found else []
         self.table.setColumnHidden(4, all(math.isnan(each.test_accuracy) for each in rows))
-        self.caveat.setVisible(classifies and sum(each.loss < 1e-6 for each in rows) > 1)
         for rank, each in enumerate(rows, 1):
             band = f"{number(each.low, 3)} to {number(each.high, 3)}"
             cells = [

@@ -26,8 +26,8 @@ class Camera:
         self.away = np.array([-np.sin(turn), np.cos(turn)])
         self._rise, self._lift = np.sin(tilt), np.cos(tilt)
         tall = 1.42 * self._rise + HEIGHT * self._lift
-        self._scale = view.magnify * min(area.width() / 1.62, area.height() / (tall + 0.04))
-        self._centre = np.array([area.x() + area.width() / 2, area.y() + area.height() * 0.445])
+        self._scale = view.magnify * min(area.width() / 1.62, area.height() / (tall + 0.1))
+        self._centre = np.array([area.x() + area.width() / 2, area.y() + area.height() * 0.475])
         self._corner, self._sides = np.array(box[::2]), np.diff(box)[::2]
 
     def level(self, heights: Array) -> Array:

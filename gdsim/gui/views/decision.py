@@ -60,7 +60,7 @@ class DataPlot(Plot):
 
     def ask(self, box: Box, cells: int, rings: bool) -> None:
         """Predict on a grid of about so many cells, or fewer while playing."""
-        frame, scatter, playing = self.player.frame, self.scatter, self.player.playing
+        frame, scatter, playing = self.player.frame, self.scatter, self.player.in_motion
         cells = min(cells, int((6e5 if playing else 2e7) / frame.simulation.problem.start.size))
         key = (
             frame.simulation,
@@ -111,7 +111,7 @@ class DecisionPlot(DataPlot):
         return Axes(self.fitted(self.scatter.box), self.scatter.labels[0], self.scatter.labels[1])
 
     def prepare(self) -> None:
-        self.ask(self.axes().box, 1500 if self.player.playing else 16_000, rings=True)
+        self.ask(self.axes().box, 1500 if self.player.in_motion else 16_000, rings=True)
 
     def draw(self, painter: QPainter, mapping: Mapping) -> None:
         key = (self.current, self.scatter, mapping, self.player.theme)
@@ -191,7 +191,7 @@ class MapsPlot(DataPlot):
         return Axes(self.scatter.box, shown=False, right_margin=4)
 
     def prepare(self) -> None:
-        self.ask(self.scatter.box, 900 if self.player.playing else 4000, rings=False)
+        self.ask(self.scatter.box, 900 if self.player.in_motion else 4000, rings=False)
 
     def _tiles(self) -> list[Tile]:
         standings, area, title = self.player.frame.standings, self.area, round(24 * self.player.theme.scale)

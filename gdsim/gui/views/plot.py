@@ -116,6 +116,9 @@ class Plot(pg.PlotWidget):
         self.setCacheMode(QGraphicsView.CacheModeFlag.CacheNone)
         self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.setAcceptDrops(False)
+        # Otherwise every panel behind a plot is painted first, at each frame.
+        self.viewport().setAttribute(Qt.WidgetAttribute.WA_OpaquePaintEvent)
+        self.viewport().setAutoFillBackground(False)
         self.setMinimumSize(120, 60)
         self.plotItem.hideButtons()
         self.plotItem.vb.disableAutoRange()

@@ -100,7 +100,7 @@ class RacePlot(Plot):
             Trail(each.entrant.run, each.entrant.style, len(path), partial(_part, project, path), full_length)
             for each, (path, _) in zip(self.racers, tracks, strict=True)
         ]
-        if not self._trails.paint(painter, area, key, trails, theme, player.exporting):
+        if self._trails.paint(painter, area, key, trails, player):
             self.viewport().update(area)
         self._draw_landmarks(painter, area, project, terrain)
         if terrain.every_step:

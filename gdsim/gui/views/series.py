@@ -177,7 +177,7 @@ class SeriesPlot(Plot):
             self.player.view.coordinate,
             self.player.view.against,
         )
-        if not self._trails.paint(painter, area, key, trails, theme, self.player.exporting):
+        if self._trails.paint(painter, area, key, trails, self.player):
             self.viewport().update(area)
         for series, trail in zip(self._series, trails, strict=True):
             standing = series.standing

@@ -157,7 +157,7 @@ class Surveyor:
             follows_paths and runs,
         )
         # While playing, a new plane at every checkpoint would never stand still.
-        outgrown = recorded > self._recorded * (1.3 if player.playing else 1) and self not in player.chores
+        outgrown = recorded > self._recorded * (1.3 if player.in_motion else 1) and self not in player.chores
         if asked != self._asked or outgrown or (terrain is None and self not in player.chores):
             self._asked, self._recorded = asked, recorded
             kept = terrain.landscape if isinstance(terrain, LossTerrain) and not follows_paths else None

@@ -11,8 +11,9 @@ from PySide6.QtCore import QLineF, QRect, Qt
 from PySide6.QtGui import QPainter, QPen
 
 from gdsim.gui.drawing import clipped, draw_segments, holds, joined, pen, polygon
+from gdsim.gui.player import Player
 from gdsim.gui.theme import Theme, faded, mixed
-from gdsim.gui.views.layer import Layer, is_vector
+from gdsim.gui.views.layer import Layer
 from gdsim.settings import Array
 
 WIDTH = 1.7
@@ -41,22 +42,24 @@ class Trails:
         self._rewinds = 0
 
     def paint(
-        self, painter: QPainter, area: QRect, key: object, trails: Sequence[Trail], theme: Theme, whole: bool
+        self, painter: QPainter, area: QRect, key: object, trails: Sequence[Trail], player: Player
     ) -> bool:
-        """Add what is missing, for a few milliseconds unless `whole`. Say whether that was everything."""
+        """Add what is missing, for a few milliseconds. Say whether to come back before the next tick."""
+        theme = player.theme
         self._rewinds += any(trail.length < drawn for trail, drawn in zip(trails, self._drawn, strict=False))
         key = (key, theme, self._rewinds, [(trail.owner, trail.style) for trail in trails])
         afresh = self._layer.clear_if_stale(painter, area, key)
         if afresh:
             self._drawn, self._batch = [0] * len(trails), [2048] * len(trails)
-        deadline = time.perf_counter() + (1e9 if whole or is_vector(painter) else 0.014 if afresh else 0.003)
+        seconds = 1e9 if player.exporting else 0.002 if player.playing else 0.014 if afresh else 0.004
+        deadline = time.perf_counter() + seconds
         if self._behind(trails):
             with self._layer.editing(painter) as editor:
                 while (behind := self._behind(trails)) and time.perf_counter() < deadline:
                     index = min(behind, key=self._drawn.__getitem__)
                     self._extend(editor, area, index, trails[index], theme)
         self._layer.show(painter)
-        return not self._behind(trails)
+        return bool(self._behind(trails)) and not player.playing
 
     def _behind(self, trails: Sequence[Trail]) -> list[int]:
         return [index for index, trail in enumerate(trails) if self._drawn[index] < trail.length]
