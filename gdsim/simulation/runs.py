@@ -56,7 +56,8 @@ class Run:
         self.seconds_per_step = 5e-6 + 1e-9 * getattr(problem, "step_cost", 0)
         refusal = optimizer.refusal(problem.shapes, problem.has_hessian)
         self.ending = Ending(1, refusal) if refusal else None
-        first = optimizer.start(problem.start, steps).snapshot()
+        self._stepper = optimizer.start(problem.start, steps)
+        first = self._stepper.snapshot()
         self.checkpoints = [first]
         self.front = self._bookmark = first
         self._moment = Moment(first, {}, first)
@@ -134,7 +135,9 @@ class Run:
         return terms
 
     def _step_to(self, stop: int) -> Terms:
-        stepper = Stepper(self.optimizer, self.front, self.steps)
+        if self._stepper.t != self.done:
+            self._stepper = Stepper(self.optimizer, self.front, self.steps)
+        stepper = self._stepper
         step, objective, keep, watch = stepper.step, self.problem.objective, self._keeper(), self.watch
         terms: Terms = {}
         ending = None
