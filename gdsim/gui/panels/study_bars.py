@@ -3,6 +3,7 @@
 import math
 from functools import partial
 
+from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QHeaderView, QTreeWidget, QTreeWidgetItem, QWidget
 
 from gdsim.errors import InputError
@@ -13,7 +14,7 @@ from gdsim.gui.player import Player
 from gdsim.gui.studies import Studies
 from gdsim.gui.views.comparison import ComparisonPlot, tuning
 from gdsim.gui.views.sweep import varied
-from gdsim.gui.widgets import Choice, button, column, control, label, row, say, tooltip
+from gdsim.gui.widgets import STRETCH, Choice, button, column, control, label, row, say, tooltip
 from gdsim.problems.training import Training
 from gdsim.studies import parse_vary
 
@@ -86,7 +87,7 @@ class RankingPanel(QWidget):
     def __init__(self, player: Player, studies: Studies, plot: ComparisonPlot) -> None:
         super().__init__()
         self._player, self._studies, self._plot = player, studies, plot
-        self.table = control(QTreeWidget(), "Ranking", "The optimizers by median final loss, best first.")
+        self.table = control(QTreeWidget(), "Ranking", "The optimizers, best first.")
         self.table.setObjectName("value")
         self.table.setRootIsDecorated(False)
         self.table.header().setSectionResizeMode(QHeaderView.ResizeMode.ResizeToContents)
@@ -99,7 +100,11 @@ class RankingPanel(QWidget):
         self.apply = button(
             "Apply", "Give each optimizer its tuned settings. Undo takes that back.", self._apply, "primary"
         )
-        self.setLayout(column(self.table, row((self.budget, 1), self.seeds, again, self.apply), margin=6))
+        # A splitter does not make room for wrapped text, so it is given its four lines.
+        self.budget.setFixedHeight(56)
+        self.budget.setAlignment(Qt.AlignmentFlag.AlignTop)
+        actions = column(self.seeds, again, self.apply, STRETCH)
+        self.setLayout(column(row((self.table, 1), actions), self.budget, margin=6))
         studies.changed.connect(self._follow)
         player.view_changed.connect(self._follow)
 

@@ -12,7 +12,7 @@ from gdsim.gui.studies import Studies
 from gdsim.gui.theme import Theme, mixed, ramp, rgb
 from gdsim.gui.views.captions import Caption, draw_colour_bar
 from gdsim.gui.views.contour import ContourPlot
-from gdsim.gui.views.plot import Mapping
+from gdsim.gui.views.mapping import Mapping
 from gdsim.gui.views.terrain import SurfaceTerrain, Surveyor, Terrain
 from gdsim.settings import Array
 from gdsim.simulation import Standing

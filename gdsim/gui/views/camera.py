@@ -6,7 +6,7 @@ import numpy as np
 from PySide6.QtCore import QRect
 
 from gdsim.gui.views.ground import Ground
-from gdsim.gui.views.plot import Box
+from gdsim.gui.views.mapping import Box
 from gdsim.settings import Array
 from gdsim.view import View
 

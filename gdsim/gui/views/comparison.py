@@ -12,7 +12,8 @@ from gdsim.gui.studies import Studies
 from gdsim.gui.theme import faded
 from gdsim.gui.views.captions import Caption
 from gdsim.gui.views.layer import Layer
-from gdsim.gui.views.plot import Axes, Mapping, Plot
+from gdsim.gui.views.mapping import Axes, Mapping
+from gdsim.gui.views.plot import Plot
 from gdsim.gui.views.scales import Scale, loss_scale
 from gdsim.studies import Comparison, compare_stages
 from gdsim.studies.comparison import Contender

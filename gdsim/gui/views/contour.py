@@ -11,8 +11,8 @@ from gdsim.gui.player import Player
 from gdsim.gui.theme import faded
 from gdsim.gui.views.captions import Caption, draw_colour_bar
 from gdsim.gui.views.ground import Ground
+from gdsim.gui.views.mapping import Axes, Box, Mapping, padded
 from gdsim.gui.views.overlays import Project
-from gdsim.gui.views.plot import Axes, Box, Mapping, padded
 from gdsim.gui.views.race import RacePlot
 from gdsim.gui.views.terrain import SurfaceTerrain, Surveyor, Terrain
 from gdsim.settings import Array

@@ -15,7 +15,8 @@ from gdsim.gui.player import Player
 from gdsim.gui.theme import faded, rgb
 from gdsim.gui.views.captions import Caption, draw_text
 from gdsim.gui.views.layer import Layer, saved
-from gdsim.gui.views.plot import Axes, Box, Latest, Mapping, Plot
+from gdsim.gui.views.mapping import Axes, Box, Mapping
+from gdsim.gui.views.plot import Latest, Plot
 from gdsim.gui.views.predictions import Prediction, Predictions, predict
 from gdsim.gui.views.race import stoppages
 from gdsim.gui.views.scatter import Scatter

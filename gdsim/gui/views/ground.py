@@ -11,7 +11,7 @@ from PySide6.QtGui import QColor, QPainter, QPainterPath
 from gdsim.gui.drawing import draw_segments, joined, pen, polygon
 from gdsim.gui.theme import Theme, faded, ramp
 from gdsim.gui.views.layer import is_vector
-from gdsim.gui.views.plot import Box, Mapping, padded
+from gdsim.gui.views.mapping import Box, Mapping, padded
 from gdsim.settings import Array
 
 BANDS = 22

@@ -14,7 +14,8 @@ from gdsim.gui.player import Player
 from gdsim.gui.theme import ramp
 from gdsim.gui.views.captions import Caption, draw_text
 from gdsim.gui.views.layer import Layer
-from gdsim.gui.views.plot import Axes, Latest, Mapping, Plot, Ticks, padded
+from gdsim.gui.views.mapping import Axes, Mapping, Ticks, padded
+from gdsim.gui.views.plot import Latest, Plot
 from gdsim.problems.training import Training
 from gdsim.settings import Array
 

@@ -22,7 +22,7 @@ from gdsim.gui.player import Player
 from gdsim.gui.theme import Theme, faded
 from gdsim.gui.views.captions import Caption
 from gdsim.gui.views.ground import grid_lines
-from gdsim.gui.views.plot import Box
+from gdsim.gui.views.mapping import Box
 from gdsim.problems.surface import Surface
 from gdsim.settings import Array
 from gdsim.simulation import Standing, SurfaceRun

@@ -2,13 +2,12 @@
 
 import math
 import time
-from collections.abc import Callable, Sequence
-from functools import lru_cache
-from typing import Any, Generic, NamedTuple, TypeVar
+from collections.abc import Callable
+from typing import Any, Generic, TypeVar
 
 import numpy as np
 import pyqtgraph as pg
-from PySide6.QtCore import QEvent, QPointF, QRect, QRectF, Qt, QTimer
+from PySide6.QtCore import QEvent, QRect, QRectF, Qt, QTimer
 from PySide6.QtGui import QColor, QMouseEvent, QPainter, QWheelEvent
 from PySide6.QtWidgets import QGraphicsItem, QGraphicsView
 
@@ -16,66 +15,17 @@ from gdsim.gui.chores import Chore, pause
 from gdsim.gui.player import Player
 from gdsim.gui.views.captions import Caption, draw_captions, legend
 from gdsim.gui.views.layer import Layer, saved
+from gdsim.gui.views.mapping import Axes, Box, Mapping
 from gdsim.gui.widgets import described, plain
 from gdsim.settings import Array
 
 T = TypeVar("T")
-Box = tuple[float, ...]  # xmin, xmax, ymin, ymax
-Ticks = Sequence[tuple[float, str]]
 # A picture that changes again within this many seconds is being dragged, and may be rough.
 HURRY = 0.12
 
 
-class Mapping(NamedTuple):
-    """Between a box of the plane and an area of the screen."""
-
-    area: QRect
-    box: Box
-
-    @property
-    def scale(self) -> Array:
-        return _constants(self.area.getRect(), self.box)[1]
-
-    def pixels(self, points: Array) -> Array:
-        corner, scale, origin = _constants(self.area.getRect(), self.box)
-        return (points - corner) * scale + origin
-
-    def point(self, pixels: Array) -> Array:
-        return (pixels - (self.area.x(), self.area.y())) / self.scale + (self.box[0], self.box[3])
-
-    def rectangle(self, box: Box) -> QRectF:
-        corners = self.pixels(np.array([[box[0], box[3]], [box[1], box[2]]])).clip(-1e6, 1e6)
-        return QRectF(QPointF(*corners[0]), QPointF(*corners[1]))
-
-
-@lru_cache(maxsize=64)
-def _constants(area: tuple[int, ...], box: Box) -> tuple[Array, Array, Array]:
-    left, right, bottom, top = box
-    scale = np.array(area[2:]) / (right - left, bottom - top)
-    return np.array([left, top]), scale, np.array(area[:2], float)
-
-
-class Axes(NamedTuple):
-    box: Box
-    x_title: str = ""
-    y_title: str = ""
-    x_ticks: Ticks | None = None
-    y_ticks: Ticks | None = None
-    shown: bool = True
-    left_width: int = 58
-    right_margin: int = 14
-
-
 def position(event: QMouseEvent | QWheelEvent) -> Array:
     return np.array([event.position().x(), event.position().y()])
-
-
-def padded(low: float, high: float, share: float = 0.06) -> tuple[float, float]:
-    """A range with a margin, and never empty."""
-    margin = (
-        max((high - low) * share, 1e-9 * max(abs(low), abs(high))) if high > low else 0.1 * abs(low) or 1.0
-    )
-    return float(low - margin), float(high + margin)
 
 
 class Latest(Generic[T]):

@@ -8,7 +8,7 @@ import numpy as np
 
 from gdsim.gui.drawing import joined
 from gdsim.gui.views.ground import contour_segments, contours_of, grid_lines
-from gdsim.gui.views.plot import Box
+from gdsim.gui.views.mapping import Box
 from gdsim.gui.views.scatter import Scatter
 from gdsim.problems.training import Training
 from gdsim.settings import Array

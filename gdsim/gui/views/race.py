@@ -13,8 +13,9 @@ from gdsim.gui.player import Player
 from gdsim.gui.theme import faded
 from gdsim.gui.views.captions import Caption, draw_text
 from gdsim.gui.views.layer import Layer
+from gdsim.gui.views.mapping import Box, Mapping
 from gdsim.gui.views.overlays import Project, StepOverlays, draw_fields
-from gdsim.gui.views.plot import Box, Latest, Mapping, Plot
+from gdsim.gui.views.plot import Latest, Plot
 from gdsim.gui.views.terrain import SurfaceTerrain, Surveyor, Terrain
 from gdsim.gui.views.trails import WIDTH, Trail, Trails
 from gdsim.settings import Array

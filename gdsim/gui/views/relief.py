@@ -13,8 +13,8 @@ from gdsim.gui.views.camera import HEIGHT, Camera
 from gdsim.gui.views.captions import draw_text
 from gdsim.gui.views.ground import grid_lines
 from gdsim.gui.views.layer import is_vector
+from gdsim.gui.views.mapping import Axes, Box, Mapping
 from gdsim.gui.views.overlays import Project
-from gdsim.gui.views.plot import Axes, Box, Mapping
 from gdsim.gui.views.race import RacePlot
 from gdsim.gui.views.scales import round_values
 from gdsim.gui.views.terrain import Surveyor, Terrain

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gdsim.gui.drawing import number
-from gdsim.gui.views.plot import Ticks, padded
+from gdsim.gui.views.mapping import Ticks, padded
 from gdsim.settings import Array
 
 _SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")

@@ -6,7 +6,7 @@ from PySide6.QtGui import QColor, QPainter
 
 from gdsim.gui.drawing import draw_dots, draw_pixels
 from gdsim.gui.theme import Theme, faded, ramp
-from gdsim.gui.views.plot import Box, Mapping, padded
+from gdsim.gui.views.mapping import Box, Mapping, padded
 from gdsim.problems.training import Training
 from gdsim.settings import Array
 

@@ -12,7 +12,8 @@ from gdsim.gui.drawing import draw_marker, draw_segments, holds, joined, number,
 from gdsim.gui.names import term_name
 from gdsim.gui.player import Player
 from gdsim.gui.theme import faded
-from gdsim.gui.views.plot import Axes, Mapping, Plot
+from gdsim.gui.views.mapping import Axes, Mapping
+from gdsim.gui.views.plot import Plot
 from gdsim.gui.views.scales import Scale, loss_scale, round_spacing
 from gdsim.gui.views.trails import WIDTH, Trail, Trails
 from gdsim.problems.training import Training

@@ -15,7 +15,8 @@ from gdsim.gui.theme import faded, ramp, rgb
 from gdsim.gui.views.basins import diverged_colour, stripes
 from gdsim.gui.views.captions import Caption, draw_colour_bar
 from gdsim.gui.views.layer import Layer
-from gdsim.gui.views.plot import Axes, Mapping, Plot, Ticks
+from gdsim.gui.views.mapping import Axes, Mapping, Ticks
+from gdsim.gui.views.plot import Plot
 from gdsim.gui.views.scales import Scale, log_ticks, loss_scale
 from gdsim.settings import Array
 from gdsim.studies import Axis, SweepMap, default_vary, parse_vary, sweep_stages

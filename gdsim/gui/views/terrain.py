@@ -5,7 +5,7 @@ import numpy as np
 from gdsim.gui.drawing import number
 from gdsim.gui.player import Player
 from gdsim.gui.views.ground import Ground, grid_lines
-from gdsim.gui.views.plot import Box, padded
+from gdsim.gui.views.mapping import Box, padded
 from gdsim.problems.surface import Surface
 from gdsim.problems.training import Training
 from gdsim.settings import Array
