@@ -82,6 +82,7 @@ class SurfacePanel(QWidget):
             self._sliders = Form(self._player, controls, self._set_parameter)
             self._slider_slot.addWidget(self._sliders)
         self._sliders.show_values(settings.parameters)
+        self._sliders.setVisible(bool(controls))
 
     def _choose(self, name: str) -> None:
         if name:

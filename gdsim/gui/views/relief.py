@@ -127,7 +127,8 @@ class ReliefPlot(RacePlot):
         post = camera.screen(np.tile(corner, (len(shares), 1)), HEIGHT * shares)
         draw_segments(painter, joined(post), area)
         if post[0, 1] - post[-1, 1] > 50:
-            for at, value in zip(post, camera.height_of(shares), strict=True):
+            # The foot is left bare, since the floor's last tick is there.
+            for at, value in zip(post[1:], camera.height_of(shares[1:]), strict=True):
                 draw_text(painter, at - (6, 0), number(value, 3), "right")
             draw_text(painter, post[-1] - (0, 16 * theme.scale), terrain.height_label)
 
