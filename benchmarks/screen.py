@@ -10,6 +10,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
+from PySide6.QtCore import QEvent
 
 from benchmarks.harness import Row
 
@@ -33,6 +34,8 @@ def turns_until(done: Callable[[], object], each: Callable[[], object] = lambda:
         app.processEvents()
         # What a tick asked to be repainted belongs to the same frame.
         app.sendPostedEvents()
+        # Qt's own loop would do this too.
+        app.sendPostedEvents(None, QEvent.Type.DeferredDelete)
         turns.append(1000 * (time.perf_counter() - began))
         if done():
             return np.array([turn for turn in turns if turn > 1] or [max(turns)])

@@ -31,7 +31,8 @@ _PROBLEMS: dict[str, type[ProblemSettings]] = {"surface": SurfaceSettings, "trai
 def check_version(lowered: Mapping[str, Any]) -> None:
     """Call this before all else: a later format may have keys that would only confuse the message."""
     if (version := lowered.get("version", FORMAT_VERSION)) != FORMAT_VERSION:
-        raise InputError(f"version: this gdsim reads version {FORMAT_VERSION}, not {version!r:.20}")
+        hint = "; write it without quotes" * isinstance(version, str)
+        raise InputError(f"version: this gdsim reads version {FORMAT_VERSION}, not {version!r:.20}{hint}")
 
 
 def _problem(given: Any) -> ProblemSettings:

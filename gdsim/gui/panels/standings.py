@@ -79,6 +79,11 @@ class Standings(QWidget):
         """Take only the room that the rows need, and leave the rest to the inspector or the lesson."""
         rows = min(len(self._rows), ROWS_IN_SIGHT) * self.table.sizeHintForRow(0)
         self.table.setFixedHeight(self.table.header().sizeHint().height() + rows + 2)
+        policy = Qt.ScrollBarPolicy
+        all_fit = len(self._rows) <= ROWS_IN_SIGHT
+        self.table.setVerticalScrollBarPolicy(
+            policy.ScrollBarAlwaysOff if all_fit else policy.ScrollBarAsNeeded
+        )
 
     def _fill(self, index: int, standing: Standing, tested: bool, regression: bool) -> None:
         (item, shown), theme, entrant = self._rows[index], self._player.theme, standing.entrant

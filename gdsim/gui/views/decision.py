@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 from PySide6.QtCore import QRect, QRectF, Qt
-from PySide6.QtGui import QColor, QPainter
+from PySide6.QtGui import QColor, QPainter, QPen
 
 from gdsim.gui import edits
 from gdsim.gui.drawing import draw_marker, draw_pixels, draw_segments, joined, number, pen
@@ -94,7 +94,10 @@ class DataPlot(Plot):
     def draw_boundary(
         self, painter: QPainter, mapping: Mapping, prediction: Prediction, style: int, width: float
     ) -> None:
-        painter.setPen(pen(self.player.theme.colour(style), width * self.player.theme.scale))
+        stroke = QPen(pen(self.player.theme.colour(style), width * self.player.theme.scale))
+        # The segments are short, and with flat ends their joints would show.
+        stroke.setCapStyle(Qt.PenCapStyle.SquareCap)
+        painter.setPen(stroke)
         draw_segments(painter, mapping.pixels(prediction.lines.reshape(-1, 2)).reshape(-1, 4), mapping.area)
 
 
