@@ -2,12 +2,14 @@
 
 from collections.abc import Callable
 
-from PySide6.QtCore import Qt
+from PySide6.QtCore import Qt, QTimer
 from PySide6.QtWidgets import QProgressBar, QWidget
 
 from gdsim.gui.chores import Chore
 from gdsim.gui.player import Player
 from gdsim.gui.widgets import button, described, label, row, say, tool
+
+NEWS_MS = 8000
 
 
 class Banner(QWidget):
@@ -27,6 +29,9 @@ class Banner(QWidget):
         )
         # What is under way, by its key among the chores: what to call it, and how to stop it.
         self._work: dict[object, tuple[str, Callable[[], None]]] = {}
+        # It lies over the plots, so news goes by itself. A mistake stays until it has been read.
+        self._fade = QTimer(self, singleShot=True, interval=NEWS_MS)
+        self._fade.timeout.connect(self.tell)
         player.failed.connect(lambda message: self.tell(mistake=message))
         player.loading.connect(self._loading)
         player.experiment_changed.connect(self.tell)
@@ -40,6 +45,7 @@ class Banner(QWidget):
             widget.setVisible(bool(doing))
         self.dismiss.setVisible(not doing)
         self.setVisible(bool(news or mistake or doing))
+        self._fade.start() if news and not mistake else self._fade.stop()
 
     def show_progress(self, share: float) -> None:
         self.progress.setValue(int(100 * share))
