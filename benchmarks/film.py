@@ -8,7 +8,7 @@ import numpy as np
 
 import gdsim
 from benchmarks.harness import Row, best_seconds, report, seconds
-from gdsim.gui.startup import require_qt
+from gdsim.pictures import render
 
 FRAMES = 150
 
@@ -36,9 +36,6 @@ def matplotlib_film(result: gdsim.Result, out: Path) -> None:
 
 
 def measure() -> Iterator[Row]:
-    require_qt(display=False)
-    from gdsim.gui.export import render
-
     with tempfile.TemporaryDirectory() as folder:
         bowl, out = gdsim.load("bowl"), Path(folder)
         ours = best_seconds(lambda: render(bowl, out / "a.mp4"), 2)

@@ -3,7 +3,6 @@
 from pathlib import Path
 
 import gdsim
-from gdsim.gui.startup import require_qt
 
 FOLDER = Path(__file__).parents[1] / "docs" / "pictures"
 WINDOW = (1366, 768)
@@ -25,14 +24,11 @@ DARK = {"relief.png"}
 
 
 def main() -> None:
-    require_qt(display=False)
-    from gdsim.gui.export import render
-
     for name, (example, view, looking) in PICTURES.items():
         experiment = gdsim.load(example)
         experiment = experiment.replace(view=experiment.view.replace(**looking))
         size = WINDOW if view == "window" else (900, 560)
-        render(experiment, FOLDER / name, view, size=size, dark=name in DARK)
+        gdsim.render(experiment, FOLDER / name, view, size=size, dark=name in DARK)
         print(name)
 
 
