@@ -19,7 +19,7 @@ from gdsim.view import OVERLAYS
 
 FIRST_FRAME = """
 import sys, time
-from gdsim.gui.views.plot import Plot
+from gdsim.gui.plotting.canvas import Plot
 from gdsim.cli import main
 from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QApplication

@@ -12,7 +12,7 @@ from benchmarks.frames import restless
 from benchmarks.harness import Row, report, seconds
 from benchmarks.screen import for_seconds, opened, playing, settle, turns_until
 from gdsim.gui import edits
-from gdsim.gui.stage import views_of
+from gdsim.gui.view_area import views_of
 from gdsim.optimizers import kinds
 from gdsim.problems.surface import SurfaceSettings, catalogue
 from gdsim.problems.training import DATASETS, TrainingSettings

@@ -48,8 +48,8 @@ def for_seconds(seconds: float) -> Callable[[], bool]:
 
 
 def settle(window: Window) -> np.ndarray:
-    chores = window.player.chores
-    return turns_until(lambda: len(chores) == (window.document in chores))
+    jobs = window.player.scheduler
+    return turns_until(lambda: len(jobs) == (window.document in jobs))
 
 
 @contextmanager

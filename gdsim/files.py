@@ -36,6 +36,15 @@ def locate(source: str | os.PathLike[str], what: str, built_in: Mapping[str, Pat
     return built_in[path.name.lower()]
 
 
+def file_stamp(path: str | os.PathLike[str]) -> tuple[int, ...]:
+    """Changes whenever the file is written or replaced; empty if there is no such file."""
+    try:
+        status = Path(path).stat()
+    except (OSError, ValueError):
+        return ()
+    return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
+
+
 def read_toml(path: Path) -> dict[str, Any]:
     """Read a TOML file. Messages leave the file's name to the caller."""
     try:

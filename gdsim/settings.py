@@ -2,15 +2,24 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Literal, Self, get_args, get_origin
+from typing import Annotated, Any, Literal, Self, get_args, get_origin
 
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+from pydantic import BaseModel, ConfigDict, Field, PlainValidator, ValidationError, model_validator
 
 from gdsim.errors import InputError, unknown
 
 Array = NDArray[Any]
+
+
+def _name_or_number(value: Any) -> str | int:
+    if isinstance(value, str) or (type(value) is int and value >= 1):
+        return value
+    raise InputError(f"should be a name or a number from 1, not {value!r:.60}")
+
+
+NameOrNumber = Annotated[str | int, PlainValidator(_name_or_number)]
 
 
 @dataclass(frozen=True)

@@ -13,9 +13,9 @@ from PySide6.QtWidgets import QApplication, QMessageBox
 
 from gdsim.experiment import DEFAULT_EXAMPLE, load
 from gdsim.files import resource
-from gdsim.gui.chores import Chore, pause
 from gdsim.gui.player import Player
 from gdsim.gui.window import Window
+from gdsim.tasks.jobs import Job, pause
 
 
 def application() -> QApplication:
@@ -42,7 +42,7 @@ def open_window(source: str | None, play: bool, speed: float | None) -> Window:
         window.document.recover()
     player.speed = speed or player.speed
     window.show()
-    player.chores.start(window, _once_open(player), lambda _: player.play() if play else None)
+    player.scheduler.start(window, _once_open(player), lambda _: player.play() if play else None)
     return window
 
 
@@ -54,8 +54,8 @@ def launch(source: str | None, play: bool, speed: float | None) -> int:
     return application().exec()
 
 
-def _once_open(player: Player) -> Chore[None]:
-    while "build" in player.chores:
+def _once_open(player: Player) -> Job[None]:
+    while "build" in player.scheduler:
         yield from pause(0.01)
     # What is loaded by now lives for ever, and a collection that looked through it would drop frames.
     gc.freeze()

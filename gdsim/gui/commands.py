@@ -11,10 +11,10 @@ from PySide6.QtWidgets import QApplication, QFileDialog, QMessageBox
 from gdsim.errors import InputError, Progress
 from gdsim.files import write_csv
 from gdsim.gui import edits
-from gdsim.gui.chores import with_progress
 from gdsim.gui.fields import Entry
 from gdsim.lessons import is_lesson
 from gdsim.problems.training import Training, TrainingSettings
+from gdsim.tasks.threads import in_thread
 
 if TYPE_CHECKING:
     from gdsim.gui.window import Window
@@ -170,7 +170,7 @@ class Commands:
             banner = self._window.banner
             banner.follow(
                 f"Writing {path.name}",
-                with_progress(partial(write, path), banner.show_progress),
+                in_thread(partial(write, path), banner.show_progress),
                 f"Wrote {path}.",
             )
 

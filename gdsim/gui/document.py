@@ -12,12 +12,12 @@ from PySide6.QtCore import QLockFile, QObject, QSettings, Signal
 from gdsim.errors import InputError
 from gdsim.experiment import Experiment, load
 from gdsim.files import resource
-from gdsim.gui.chores import pause
 from gdsim.gui.editor import Then
 from gdsim.gui.panels.lesson import LessonPanel
 from gdsim.gui.player import Player
 from gdsim.lessons import is_lesson, load_lesson
 from gdsim.optimizers import Optimizer, load_plugin, plugin_paths
+from gdsim.tasks.jobs import pause
 from gdsim.view import View
 
 MAX_RECENT = MAX_SHELVED = 10
@@ -186,7 +186,7 @@ class Document(QObject):
         self._lock.unlock()
 
     def _edited(self) -> None:
-        self._player.chores.start(self, pause(RECOVERY_DELAY), lambda _: self.keep_copy())
+        self._player.scheduler.start(self, pause(RECOVERY_DELAY), lambda _: self.keep_copy())
         self.changed.emit()
 
     def _remember(self, path: Path | None) -> None:

@@ -8,12 +8,14 @@ from PySide6.QtCore import QObject, Signal
 
 from gdsim.errors import InputError
 from gdsim.experiment import Experiment
-from gdsim.gui.chores import Chore, Chores, with_progress
 from gdsim.gui.history import History
 from gdsim.optimizers import kinds
 from gdsim.problems.surface import SurfaceSettings
 from gdsim.settings import Settings
 from gdsim.simulation import Simulation
+from gdsim.tasks.jobs import Job
+from gdsim.tasks.scheduler import Scheduler
+from gdsim.tasks.threads import in_thread
 from gdsim.view import View
 
 # Seconds for which a load runs at once, before it is left to the clock.
@@ -37,7 +39,7 @@ class Editor(QObject):
     ) -> None:
         super().__init__()
         self.view, self.experiment = experiment.view, experiment.replace(view=View())
-        self.history, self.chores = History(), Chores(wake)
+        self.history, self.scheduler = History(), Scheduler(wake)
         self.simulation = Simulation(
             self.experiment, simulation.problem if simulation else None, simulation, self._watch
         )
@@ -56,7 +58,7 @@ class Editor(QObject):
         One that rewinds is a change of problem, which takes the place of whatever is loading.
         """
         waiting = {} if rewind else {gesture or object(): experiment}
-        if "build" in self.chores and not rewind:
+        if "build" in self.scheduler and not rewind:
             if not self._waiting:
                 self.experiment_changed.emit()
                 self.failed.emit("Another problem is on its way. Wait for it, or cancel it, before editing.")
@@ -71,7 +73,7 @@ class Editor(QObject):
                 self.history.record(left, gesture)
 
         self._adopt(experiment, edited, step=0 if rewind else None, then=then)
-        self._waiting = waiting if "build" in self.chores else {}
+        self._waiting = waiting if "build" in self.scheduler else {}
 
     def open(self, experiment: Experiment, then: Then = None, history: History | None = None) -> None:
         """Start on another experiment, at its own view. `then` is called only if it can be built."""
@@ -98,7 +100,7 @@ class Editor(QObject):
         self._follow()
         self.experiment_changed.emit()
 
-    def load(self, chore: Chore[T], then: Callable[[T], None]) -> None:
+    def load(self, job: Job[T], then: Callable[[T], None]) -> None:
         """Prepare the next experiment, in place of any other that is being prepared."""
 
         def accept(prepared: T) -> None:
@@ -111,15 +113,15 @@ class Editor(QObject):
             self.failed.emit(str(error))
 
         self._waiting = {}
-        self.chores.start("build", chore, accept, refuse)
-        self.chores.run(LOAD_BUDGET, "build")
+        self.scheduler.start("build", job, accept, refuse)
+        self.scheduler.run(LOAD_BUDGET, "build")
 
     def report_loading(self, share: float) -> None:
         self.loading.emit(min(share, 0.99))
 
     def cancel_loading(self) -> None:
         self._waiting = {}
-        self.chores.cancel("build")
+        self.scheduler.cancel("build")
         self.loading.emit(1.0)
         self.experiment_changed.emit()
 
@@ -145,13 +147,13 @@ class Editor(QObject):
 
         self.load(self._build(experiment, afresh=view is not None), accept)
 
-    def _build(self, experiment: Experiment, afresh: bool) -> Chore[Simulation]:
+    def _build(self, experiment: Experiment, afresh: bool) -> Job[Simulation]:
         settings, seed, problem = experiment.problem, experiment.seed, self.simulation.problem
         if afresh or (settings, seed) != (self.experiment.problem, self.experiment.seed):
             if isinstance(settings, SurfaceSettings):
                 problem = settings.build(seed)
             else:
-                problem = yield from with_progress(
+                problem = yield from in_thread(
                     lambda progress: settings.build(seed, progress), self.report_loading, patience=0.03
                 )
         return Simulation(_with_current_rules(experiment), problem, self.simulation, self._watch)

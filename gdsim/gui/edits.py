@@ -5,12 +5,13 @@ from typing import Any
 
 from gdsim.errors import InputError
 from gdsim.experiment import Experiment, ProblemSettings
-from gdsim.gui.chores import Chore, in_thread, with_progress
 from gdsim.gui.player import Player
 from gdsim.optimizers import Optimizer
 from gdsim.problems.surface import SurfaceSettings
 from gdsim.problems.training import TrainingSettings
 from gdsim.studies import working_optimizer
+from gdsim.tasks.jobs import Job
+from gdsim.tasks.threads import in_thread
 
 # A new training problem gets about this many steps, in at least one epoch and at most MAX_EPOCHS.
 TRAINING_STEPS, MAX_EPOCHS = 1500, 300
@@ -56,7 +57,7 @@ def branch(player: Player, place: int) -> None:
 
 def add_kind(player: Player, kind: type[Optimizer]) -> None:
     job = working_optimizer(player.experiment, player.simulation.problem, kind)
-    player.chores.start(
+    player.scheduler.start(
         object(),
         player.paced(job),
         lambda optimizer: add(player, optimizer),
@@ -75,16 +76,18 @@ def switch_problem(player: Player, settings: ProblemSettings) -> None:
     player.load(_suited(player, settings), adopt)
 
 
-def _suited(player: Player, settings: ProblemSettings) -> Chore[Experiment]:
+def _suited(player: Player, settings: ProblemSettings) -> Job[Experiment]:
     before = player.experiment
     length: dict[str, Any]
     if isinstance(settings, TrainingSettings):
-        problem: Any = yield from with_progress(
+        problem: Any = yield from in_thread(
             lambda progress: settings.build(before.seed, progress), player.report_loading, patience=0.03
         )
         if not problem.data.rows:
             # Nothing is drawn yet, so the rates are tried on points much like those to come.
-            problem = yield from in_thread(settings.replace(dataset="xor", size=100, noise=0.1).build)
+            problem = yield from in_thread(
+                lambda _: settings.replace(dataset="xor", size=100, noise=0.1).build()
+            )
         epochs = min(max(1, TRAINING_STEPS // problem.steps_per_epoch), MAX_EPOCHS)
         length = {"steps": 0, "epochs": int(float(f"{epochs:.1g}"))}
     else:

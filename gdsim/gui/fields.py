@@ -10,8 +10,8 @@ from PySide6.QtGui import QColor, QKeyEvent, QKeySequence, QMouseEvent, QPainter
 from PySide6.QtWidgets import QCheckBox, QLineEdit, QSlider, QWidget
 
 from gdsim.errors import InputError
-from gdsim.gui.drawing import pen
 from gdsim.gui.player import Player
+from gdsim.gui.plotting.drawing import pen
 from gdsim.gui.widgets import STRETCH, Choice, column, control, described, label, row, say, tool
 from gdsim.settings import Control
 

@@ -48,7 +48,7 @@ class Menus:
     def follow(self) -> None:
         for action, is_on in self._ticks:
             action.setChecked(is_on())
-        self.actions["Undo"].setEnabled(bool(self._player.history.past) or "build" in self._player.chores)
+        self.actions["Undo"].setEnabled(bool(self._player.history.past) or "build" in self._player.scheduler)
         self.actions["Redo"].setEnabled(bool(self._player.history.future))
 
     def _add(

@@ -7,13 +7,14 @@ from typing import Any, TypeVar
 from PySide6.QtCore import Qt, QTimer, Signal
 
 from gdsim.experiment import Experiment
-from gdsim.gui.chores import Chore, off_thread
 from gdsim.gui.editor import Editor
 from gdsim.gui.theme import LIGHT, Theme
 from gdsim.optimizers import Line, explain
 from gdsim.problems.surface import Surface
 from gdsim.problems.training import Training
-from gdsim.simulation import Frame, Job, Problem, Simulation, finish
+from gdsim.simulation import Frame, Problem, Simulation
+from gdsim.tasks.jobs import Job, finish
+from gdsim.tasks.threads import slices_in_thread
 
 TICK_MS = 16
 # Seconds of work in a tick while playing; and right after an edit, so that a drag shows whole paths.
@@ -66,7 +67,7 @@ class Player(Editor):
     @property
     def is_current(self) -> bool:
         """Whether the frame has caught up with the last edit and with the cursor."""
-        waiting = "build" in self.chores or "frame" in self.chores
+        waiting = "build" in self.scheduler or "frame" in self.scheduler
         return not waiting and self.frame.simulation is self.simulation and self.frame.step == self.cursor
 
     @property
@@ -187,27 +188,27 @@ class Player(Editor):
             self._position = min(self._position + gained, float(self.simulation.steps))
         self._last_tick = now
         self._plan()
-        self.chores.run(PLAYING_BUDGET if self.playing else PAUSED_BUDGET)
+        self.scheduler.run(PLAYING_BUDGET if self.playing else PAUSED_BUDGET)
         if self.playing:
             self.moved.emit()
             if self._position >= self.frame.step == self.simulation.steps:
                 self._set_playing(False)
                 self._announce()
         self._plan()
-        if not self.playing and not self.chores:
+        if not self.playing and not self.scheduler:
             self._timer.stop()
 
     def settling(self) -> Job[None]:
         """Finish all the work in hand, for a caller that keeps the time itself."""
         self._plan()
-        while self.chores:
-            self.chores.run(0.002)
+        while self.scheduler:
+            self.scheduler.run(0.002)
             self._plan()
             yield
 
     def close(self) -> None:
         self.playing = False
-        self.chores.cancel_all()
+        self.scheduler.cancel_all()
         self._timer.stop()
 
     def _wake(self) -> None:
@@ -216,11 +217,11 @@ class Player(Editor):
 
     def _refresh(self) -> None:
         self._start_frame(self.simulation.within_reach(self.cursor, EDIT_BUDGET))
-        self.chores.run(EDIT_BUDGET, "frame")
+        self.scheduler.run(EDIT_BUDGET, "frame")
 
     def _plan(self) -> None:
         simulation, frame = self.simulation, self.frame
-        if "frame" in self.chores:
+        if "frame" in self.scheduler:
             return
         if frame.step != self.cursor or frame.simulation is not simulation:
             step = simulation.within_reach(
@@ -229,26 +230,26 @@ class Player(Editor):
             if self.playing:
                 self._position = min(self._position, float(step))
             self._start_frame(step)
-        elif self.playing or "idle" in self.chores:
+        elif self.playing or "idle" in self.scheduler:
             return
         elif not frame.exact:
-            self.chores.start("idle", self.paced(self._frame(frame.step, exact=True)), self._publish)
+            self.scheduler.start("idle", self.paced(self._frame(frame.step, exact=True)), self._publish)
         elif isinstance(simulation.problem, Surface) and not self.exporting:
             ahead = min(simulation.steps, self.cursor + RECORD_AHEAD)
             if simulation.reached < ahead:
-                self.chores.start("idle", self.paced(self._record(ahead)), lambda _: self.moved.emit())
+                self.scheduler.start("idle", self.paced(self._record(ahead)), lambda _: self.moved.emit())
 
     def _start_frame(self, step: int) -> None:
-        self.chores.cancel("idle")
+        self.scheduler.cancel("idle")
         problem = self.simulation.problem
         cheap = isinstance(problem, Training) and problem.estimate_is_exact
         exact = cheap and self.playing and self.speed <= 10
-        self.chores.start("frame", self.paced(self._frame(step, exact)), self._publish)
+        self.scheduler.start("frame", self.paced(self._frame(step, exact)), self._publish)
 
-    def paced(self, job: Job[T], problem: Problem | None = None) -> Chore[T]:
+    def paced(self, job: Job[T], problem: Problem | None = None) -> Job[T]:
         """A job that takes steps, moved to another thread if one step is too long for a frame."""
         heavy = self.is_heavy or getattr(problem, "step_cost", 0) * 1e-9 > HEAVY_STEP
-        return off_thread(job) if heavy else job
+        return slices_in_thread(job) if heavy else job
 
     @property
     def is_heavy(self) -> bool:

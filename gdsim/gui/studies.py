@@ -6,9 +6,9 @@ from typing import Any
 from PySide6.QtCore import QObject, Signal
 
 from gdsim.errors import InputError
-from gdsim.gui.chores import WAIT, Chore
 from gdsim.gui.player import Player
 from gdsim.studies import Worker
+from gdsim.tasks.jobs import WAIT, Job
 
 Study = Callable[..., Generator[Any, None, None]]
 
@@ -40,7 +40,7 @@ class Studies(QObject):
         self.asked[kind], self._subjects[kind] = (subject, details), subject
         self.running, self._unfinished, self.progress = kind, kind, 0.0
         self._answered = False
-        self._player.chores.start(self, self._follow(kind, stages, args), self._finish, self._fail)
+        self._player.scheduler.start(self, self._follow(kind, stages, args), self._finish, self._fail)
 
     def is_stand_in(self, kind: str) -> bool:
         """Whether the result is that of earlier settings."""
@@ -71,15 +71,15 @@ class Studies(QObject):
     def _halt(self) -> None:
         if self.running and self._worker:
             self._worker.cancel()
-        self._player.chores.cancel(self)
+        self._player.scheduler.cancel(self)
         self.running = ""
 
-    def _follow(self, kind: str, stages: Study, args: tuple[Any, ...]) -> Chore[None]:
+    def _follow(self, kind: str, stages: Study, args: tuple[Any, ...]) -> Job[None]:
         for result in stages(*args) if self._player.exporting else self._polled(stages, args):
             if result is not None:
                 self.results[kind], self.progress, self._answered = result, result.progress, True
                 self.changed.emit()
-            yield not self._player.exporting and WAIT
+            yield None if self._player.exporting else WAIT
 
     def _polled(self, stages: Study, args: tuple[Any, ...]) -> Iterator[Any]:
         self._worker = self._worker or Worker()

@@ -1,8 +1,8 @@
 """LaTeX as pictures. A formula takes 20 ms or more, so that happens once, and on another thread."""
 
 import warnings
-from concurrent.futures import ThreadPoolExecutor
 from functools import cache, lru_cache
+from threading import Lock
 from types import ModuleType
 
 from PySide6.QtCore import QByteArray, QRectF, QSize, Qt
@@ -10,10 +10,12 @@ from PySide6.QtGui import QImage, QPainter, QPaintEvent
 from PySide6.QtSvg import QSvgRenderer
 from PySide6.QtWidgets import QSizePolicy, QWidget
 
-from gdsim.gui.chores import Chore, in_thread
 from gdsim.gui.player import Player
+from gdsim.tasks.jobs import Job
+from gdsim.tasks.threads import in_thread
 
-_TYPESETTER = ThreadPoolExecutor(1, "gdsim-typeset")
+# ziamath keeps global state.
+_TYPESETTING = Lock()
 _SIZE = 20
 # Operators and fraction bars sit this share of the type size above the baseline.
 _AXIS = 0.27
@@ -31,14 +33,15 @@ def _ziamath() -> ModuleType:
 @lru_cache(maxsize=512)
 def _svg(latex: str, inline: bool) -> str:
     try:
-        return _ziamath().Latex(latex, size=_SIZE, color="#010203", inline=inline).svg()
+        with _TYPESETTING:
+            return _ziamath().Latex(latex, size=_SIZE, color="#010203", inline=inline).svg()
     except Exception:  # A teacher's or a student's LaTeX may be anything; it is then shown as typed.
         return ""
 
 
-def typeset(latex: str, inline: bool = False) -> Chore[str]:
+def typeset(latex: str, inline: bool = False) -> Job[str]:
     """SVG, or "" if the LaTeX cannot be read."""
-    return in_thread(lambda: _svg(latex, inline), _TYPESETTER, patience=0.001)
+    return in_thread(lambda _: _svg(latex, inline), patience=0.001)
 
 
 def picture(svg: str, colour: str, pixels: float, ratio: float, centred: bool = False) -> QImage:
@@ -75,10 +78,10 @@ class Maths(QWidget):
     def show_latex(self, latex: str) -> None:
         if latex != self.latex:
             self.latex = latex
-            self._player.chores.start(self, typeset(latex), self._show)
+            self._player.scheduler.start(self, typeset(latex), self._show)
 
     def abandon(self) -> None:
-        self._player.chores.cancel(self)
+        self._player.scheduler.cancel(self)
 
     def _show(self, svg: str) -> None:
         self._svg, self._unreadable = svg, not svg

@@ -30,9 +30,9 @@ from gdsim.gui.panels.problem import ProblemPanel
 from gdsim.gui.panels.standings import Standings
 from gdsim.gui.panels.transport import Transport
 from gdsim.gui.player import Player
-from gdsim.gui.stage import Stage
 from gdsim.gui.style import palette, style_sheet
 from gdsim.gui.theme import DARK, LIGHT
+from gdsim.gui.view_area import Stage
 from gdsim.gui.widgets import STRETCH, boxed, column, control, label, say, scrolling
 from gdsim.lessons.stage import place_of
 

@@ -12,8 +12,7 @@ from gdsim.experiment import Experiment
 from gdsim.lessons.measures import check_measurable, measure, written
 from gdsim.lessons.stage import Stage, Table, at, place_of
 from gdsim.optimizers import Optimizer
-from gdsim.problems.training.settings import Choice
-from gdsim.settings import Settings
+from gdsim.settings import NameOrNumber, Settings
 from gdsim.simulation import Frame, Standing
 
 _TARGETS = {
@@ -43,7 +42,7 @@ class Judgement(NamedTuple):
 class Rules(Settings):
     """A challenge as its file gives it. A distance or loss is the most allowed, an accuracy the least."""
 
-    run: Choice = 1
+    run: NameOrNumber = 1
     distance: float | None = Field(None, gt=0)
     to: tuple[float, ...] = ()
     loss: float | None = None

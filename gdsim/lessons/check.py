@@ -10,7 +10,8 @@ from gdsim.lessons.challenge import Challenge, Judgement
 from gdsim.lessons.claims import Simulate
 from gdsim.lessons.lesson import Lesson, Page
 from gdsim.lessons.text import paragraphs
-from gdsim.simulation import Simulation, finish
+from gdsim.simulation import Simulation
+from gdsim.tasks.jobs import finish
 
 
 def check_lesson(lesson: Lesson) -> list[str]:

@@ -10,10 +10,10 @@ from gdsim.errors import InputError, unknown
 from gdsim.experiment import Experiment
 from gdsim.lessons.measures import MEASURES, check_measurable, measure, written
 from gdsim.lessons.stage import Stage, Table, at, place_of
-from gdsim.problems.training.settings import Choice
-from gdsim.settings import Array, Settings
-from gdsim.simulation import Frame, Simulation, finish
+from gdsim.settings import Array, NameOrNumber, Settings
+from gdsim.simulation import Frame, Simulation
 from gdsim.simulation.verdicts import Status
+from gdsim.tasks.jobs import finish
 
 MAX_SPAN = 10_000
 # Enough for a number rounded to three digits.
@@ -25,7 +25,7 @@ Step = Annotated[int, Field(ge=0)]
 class Reading(Settings):
     """A number, or a vector, of one run."""
 
-    run: Choice = 1
+    run: NameOrNumber = 1
     of: str = Field("loss", max_length=60)
     # From 1; 0 is the whole vector.
     coordinate: int = Field(0, ge=0)

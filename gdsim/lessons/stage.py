@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
+from gdsim.data.settings import SOURCES
 from gdsim.errors import InputError, unknown
 from gdsim.experiment import Experiment, examples, from_data
 from gdsim.files import read_toml
-from gdsim.problems.training.settings import SOURCES
 from gdsim.settings import lower_keys
 
 Table = dict[str, Any]

@@ -7,17 +7,17 @@ from typing import NamedTuple
 
 from gdsim.errors import InputError, Progress, no_progress
 from gdsim.experiment import MAX_STEPS, Experiment
-from gdsim.jobs import Job
 from gdsim.optimizers import Optimizer
 from gdsim.problems.surface import Surface
+from gdsim.problems.surface.bounds import Bounds
 from gdsim.problems.training import Metrics
 from gdsim.settings import Array
-from gdsim.simulation.bounds import Bounds
 from gdsim.simulation.checkpoints import refuse_huge_training
 from gdsim.simulation.runs import Moment, Problem, Run, Watch
 from gdsim.simulation.surface_run import SurfaceRun
 from gdsim.simulation.training_run import TrainingRun
 from gdsim.simulation.verdicts import Verdict, judge
+from gdsim.tasks.jobs import Job
 
 
 class Entrant(NamedTuple):

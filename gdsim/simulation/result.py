@@ -12,13 +12,13 @@ import numpy as np
 from gdsim.errors import InputError, Progress, no_progress, unknown
 from gdsim.experiment import Source, experiment_of
 from gdsim.files import write_csv
-from gdsim.jobs import finish
 from gdsim.problems.surface import Surface
 from gdsim.problems.training import Metrics, Training
 from gdsim.settings import Array
 from gdsim.simulation.race import Entrant, Simulation, Standing
 from gdsim.simulation.surface_run import SurfaceRun
 from gdsim.simulation.training_run import TrainingRun
+from gdsim.tasks.jobs import finish
 
 
 def strict_json(value: Any) -> Any:

@@ -8,12 +8,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from gdsim.jobs import Job
 from gdsim.optimizers import Optimizer, State, Stepper, Terms
 from gdsim.optimizers.plugins import describe_failure
 from gdsim.problems.surface import Surface
 from gdsim.problems.training import Training
 from gdsim.simulation.checkpoints import checkpoint_steps, memory_stride
+from gdsim.tasks.jobs import Job
 
 Problem = Surface | Training
 # A term to record at every step, and which coordinate of it (from 1; 0 for its norm).

@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
+from gdsim.engine.float_loop import Leap
 from gdsim.optimizers import Optimizer, State, Stepper
 from gdsim.problems.surface import Surface
-from gdsim.simulation.bounds import Bounds
-from gdsim.simulation.leaps import Leap
+from gdsim.problems.surface.bounds import Bounds
 from gdsim.simulation.runs import Ending, Run, Watch
 
 

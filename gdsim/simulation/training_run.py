@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from gdsim.jobs import Job
 from gdsim.optimizers import Optimizer, Stepper
 from gdsim.problems.training import Metrics, Training
 from gdsim.simulation.runs import Run, Watch
+from gdsim.tasks.jobs import Job
 
 
 class TrainingRun(Run):

@@ -7,15 +7,15 @@ from typing import Any
 
 import numpy as np
 
+from gdsim.engine.batch_loop import Course, Flock, surface_and_box
 from gdsim.errors import Progress, no_progress
 from gdsim.experiment import Source, experiment_of
+from gdsim.problems.surface.minima import Bottoms, Terrain
 from gdsim.settings import Array
+from gdsim.simulation.convergence import DIVERGED, MAX_MOVES, UNSETTLED, Fates, Rest, Tolerance, follow
 from gdsim.simulation.result import strict_json
 from gdsim.studies import stages
-from gdsim.studies.fates import DIVERGED, MAX_MOVES, UNSETTLED, Fates, Rest, Tolerance, follow
-from gdsim.studies.flock import Course, Flock, surface_and_box
 from gdsim.studies.stages import Frozen, Stages, Task
-from gdsim.studies.terrain import Bottoms, Terrain
 
 __all__ = ["DIVERGED", "UNSETTLED", "BasinMap", "basin_stages", "basins"]
 

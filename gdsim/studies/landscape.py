@@ -10,8 +10,8 @@ from numpy.typing import ArrayLike
 
 from gdsim.problems.training import Training
 from gdsim.settings import Array
-from gdsim.simulation import Job
 from gdsim.studies.stages import Frozen
+from gdsim.tasks.jobs import Job
 
 _MARGIN = 0.15
 # The principal components come from at most so many points, and so many numbers.

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from gdsim.engine.batch_loop import Course, Flock, surface_and_box
 from gdsim.experiment import Experiment
 from gdsim.settings import Array
-from gdsim.simulation import Job
-from gdsim.studies.flock import Course, Flock, surface_and_box
 from gdsim.studies.stages import check_count, optimizer_at
+from gdsim.tasks.jobs import Job
 
 MAX_MEMBERS = 100_000
 _CHECKPOINTS = 16

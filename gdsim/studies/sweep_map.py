@@ -10,20 +10,20 @@ from typing import Any
 
 import numpy as np
 
+from gdsim.engine.batch_loop import Course, Flock
 from gdsim.errors import InputError, Progress, no_progress
 from gdsim.experiment import Experiment, Source, experiment_of
 from gdsim.optimizers import Optimizer
 from gdsim.problems.surface import Surface
+from gdsim.problems.surface.minima import Terrain
 from gdsim.problems.training import Training
 from gdsim.settings import Array
+from gdsim.simulation.convergence import MAX_MOVES, Fates, Tolerance, follow
 from gdsim.simulation.race import total_steps
 from gdsim.simulation.result import strict_json
 from gdsim.studies import stages
-from gdsim.studies.fates import MAX_MOVES, Fates, Tolerance, follow
-from gdsim.studies.flock import Course, Flock
 from gdsim.studies.stages import Frozen, Stages, Task
 from gdsim.studies.sweep_axes import Axis, parse_vary
-from gdsim.studies.terrain import Terrain
 from gdsim.studies.trials import Outcome, Runner, Trial
 
 MAX_TRAININGS = 10_000

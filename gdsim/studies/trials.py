@@ -15,11 +15,12 @@ from gdsim.optimizers import Optimizer, plugin_paths
 from gdsim.problems.surface import Surface
 from gdsim.problems.training import Metrics
 from gdsim.settings import Array
-from gdsim.simulation import Job, Problem, Run, SurfaceRun, TrainingRun, finish
+from gdsim.simulation import Problem, Run, SurfaceRun, TrainingRun
 from gdsim.simulation.checkpoints import refuse_huge_training
 from gdsim.simulation.race import starter
 from gdsim.studies.serving import ONE_THREAD, join_parent
 from gdsim.studies.stages import TURN_SECONDS, cores
+from gdsim.tasks.jobs import Job, finish
 
 # Starting processes and importing the libraries in them takes a good part of this.
 WORTH_PROCESSES_SECONDS = 5.0

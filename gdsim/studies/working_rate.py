@@ -8,12 +8,13 @@ import numpy as np
 from gdsim.experiment import Experiment
 from gdsim.optimizers import Optimizer
 from gdsim.problems.surface import Surface
+from gdsim.problems.surface.minima import Terrain
 from gdsim.problems.training import Training
-from gdsim.simulation import Job, Problem, SurfaceRun, TrainingRun
+from gdsim.simulation import Problem, SurfaceRun, TrainingRun
 from gdsim.simulation.race import total_steps
 from gdsim.studies.rate_search import first_rates, next_rates
-from gdsim.studies.terrain import Terrain
 from gdsim.studies.trials import start_run
+from gdsim.tasks.jobs import Job
 
 _TRIALS = 13
 # The work of one trial is counted, not timed, so that the answer is the same on every machine:

@@ -119,7 +119,7 @@ def test_a_copy_for_recovery_whose_data_is_missing_is_kept(start, tmp_path):
 def test_work_is_recovered_after_a_crash_but_not_from_a_living_window(start, saved):
     first = start(saved)
     first.type("Adam learning rate", "2")
-    first.wait(lambda: not first.player.chores)
+    first.wait(lambda: not first.player.scheduler)
     second = start()
     assert not second.window.document.recover()
     # What the end of the process would do.

@@ -12,9 +12,9 @@ from PySide6.QtWidgets import QAbstractButton, QApplication, QTabBar, QTreeWidge
 
 import gdsim
 from gdsim.experiment import examples
-from gdsim.gui.drawing import number
 from gdsim.gui.fields import Entry, Slider
-from gdsim.gui.views.plot import Plot
+from gdsim.gui.plotting.canvas import Plot
+from gdsim.gui.plotting.drawing import number
 from gdsim.gui.widgets import Choice
 from gdsim.lessons import lessons
 from gdsim.optimizers import kinds
@@ -146,7 +146,7 @@ class Shaker:
 def assert_screen_equals_a_fresh_run(user, path):
     player = user.player
     user.window.lesson.leave()
-    user.wait(lambda: "build" not in player.chores)
+    user.wait(lambda: "build" not in player.scheduler)
     player.pause()
     player.seek(min(player.cursor, 5 if player.is_heavy else 300))
     user.wait(lambda: player.is_current and player.frame.exact)
@@ -182,4 +182,4 @@ def test_random_use_raises_nothing_and_shows_the_truth(user, tmp_path):
     user.player.show(name="basins")
     user.player.play()
     user.breathe()
-    assert user.window.close() and not user.player.chores
+    assert user.window.close() and not user.player.scheduler

@@ -6,8 +6,8 @@ from gui.user import count_colour, pixels_of
 from PySide6.QtWidgets import QApplication
 
 import gdsim
-from gdsim.gui.stage import views_of
 from gdsim.gui.theme import LIGHT
+from gdsim.gui.view_area import views_of
 
 TABLE = "Höhe;Farbe;Art\n" + "".join(
     f"{row % 2 * 3},{2 * row % 100:02};{['rot', 'blau', 'NA'][row % 3]};{'AB'[row % 2]}\n"

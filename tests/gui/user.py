@@ -40,8 +40,8 @@ class User:
 
     def wait(self, until=None, seconds=60):
         """By default, until the window has nothing left to do but keep its copy for recovery."""
-        chores, deadline = self.player.chores, time.monotonic() + seconds
-        until = until or (lambda: not self.player.playing and len(chores) == (self.window.document in chores))
+        jobs, deadline = self.player.scheduler, time.monotonic() + seconds
+        until = until or (lambda: not self.player.playing and len(jobs) == (self.window.document in jobs))
         for _ in range(2):
             self.breathe()
             while not until():

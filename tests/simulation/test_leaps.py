@@ -26,7 +26,7 @@ def test_leaping_records_the_bits_that_stepping_does(problem, settings, monkeypa
     leaping, stepping = Simulation(experiment), Simulation(experiment)
     leaping.advance(300)
     assert all(run._leaper for run in leaping.runs)
-    monkeypatch.setattr("gdsim.simulation.leaps.WORTHWHILE_STEPS", np.inf)
+    monkeypatch.setattr("gdsim.engine.float_loop.WORTHWHILE_STEPS", np.inf)
     stepping.advance(300)
     for fast, plain in zip(leaping.runs, stepping.runs, strict=True):
         assert (fast.done, fast.ending) == (plain.done, plain.ending), plain.optimizer.kind

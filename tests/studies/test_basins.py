@@ -10,8 +10,8 @@ from gdsim.errors import Cancelled, InputError
 from gdsim.experiment import Experiment
 from gdsim.optimizers.registry import BUILT_IN
 from gdsim.simulation import finish, run
+from gdsim.simulation.convergence import leg_ends
 from gdsim.studies import DIVERGED, UNSETTLED, Swarm, basin_stages, basins
-from gdsim.studies.fates import leg_ends
 
 HIMMELBLAU = [(-3.779310, -3.283186), (-2.805118, 3.131313), (3, 2), (3.584428, -1.848127)]
 RATES = {"sgd": 0.014, "momentum": 0.002, "nesterov": 0.002, "qhm": 0.02, "adagrad": 1.0, "adadelta": 30.0}
@@ -125,7 +125,7 @@ def test_legs_cover_any_run(steps):
 def test_stopping_members_at_rest_changes_nothing(make, monkeypatch):
     experiment = make("himmelblau", 400, kind="adam", lr=0.3)
     quick = basins(experiment, 48)
-    monkeypatch.setattr("gdsim.studies.fates._REST", 0)
+    monkeypatch.setattr("gdsim.simulation.convergence._REST", 0)
     full = basins(experiment, 48)
     np.testing.assert_array_equal(quick.labels, full.labels)
     np.testing.assert_array_equal(quick.steps, full.steps)

@@ -5,14 +5,15 @@ import threading
 import numpy as np
 import pytest
 
+from gdsim.engine import compiler as engines
+from gdsim.engine.tracing import NOISE, STEP, STEPS, Structure, Untraceable, trace
 from gdsim.errors import InputError
 from gdsim.expressions import compile_function, variable
 from gdsim.optimizers import SGD, Adam, Momentum, Nesterov
 from gdsim.optimizers.registry import BUILT_IN
-from gdsim.optimizers.tracing import NOISE, STEP, STEPS, Structure, Untraceable, trace
 from gdsim.problems.surface import SurfaceSettings
 from gdsim.simulation import run
-from gdsim.studies import basins, engines, sweep
+from gdsim.studies import basins, sweep
 
 UNTRACEABLE = {"sophia", "muon", "line-search", "conjugate-gradient", "newton", "lbfgs"}
 SURFACE = SurfaceSettings(formula="a (x^2 + y - 11)^2 / 9 + (x + y^2 - 7)^2", noise=0.5).build(3)
@@ -64,7 +65,7 @@ def with_both_engines(monkeypatch, study):
     pytest.importorskip("numba")
     plain = study()
     monkeypatch.setenv("GDSIM_ENGINE", "numba")
-    monkeypatch.setattr("gdsim.studies.flock.Flock._with_numpy", None)
+    monkeypatch.setattr("gdsim.engine.batch_loop.Flock._with_numpy", None)
     return plain, study()
 
 
@@ -123,7 +124,8 @@ def test_exiting_in_the_middle_of_a_compile_is_quiet(monkeypatch):
     program = """
 import threading
 from llvmlite.binding import ffi
-from gdsim.studies import basins, engines
+from gdsim.engine import compiler as engines
+from gdsim.studies import basins
 inside = threading.Event()
 ffi.register_lock_callback(lambda: threading.current_thread().daemon and inside.set(), lambda: None)
 engines.PATIENCE_SECONDS = 0

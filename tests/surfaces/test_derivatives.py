@@ -3,8 +3,8 @@ import pytest
 import sympy
 from sympy.parsing import sympy_parser
 
-from gdsim.problems.formula_words import FUNCTIONS
 from gdsim.problems.surface import SurfaceSettings, catalogue
+from gdsim.problems.surface.formula.words import FUNCTIONS
 
 x, y = sympy.symbols("x y", real=True)
 NAMES = {

@@ -7,8 +7,8 @@ import ziamath
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from gdsim.problems.formula import FormulaError, parse_formula
-from gdsim.problems.formula_words import FUNCTIONS
+from gdsim.problems.surface.formula import FormulaError, parse_formula
+from gdsim.problems.surface.formula.words import FUNCTIONS
 
 x, y = 0.7, 1.9
 

@@ -6,8 +6,8 @@ import pytest
 import tomli_w
 
 from gdsim.errors import InputError
-from gdsim.problems.formula import FormulaError
 from gdsim.problems.surface import SurfaceSettings
+from gdsim.problems.surface.formula import FormulaError
 
 
 def test_the_default_is_the_bowl_spelled_out():

@@ -6,9 +6,9 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
+from gdsim.data.limits import MAX_ROWS
 from gdsim.errors import InputError
 from gdsim.problems.training import TrainingSettings, file_fingerprint, preview
-from gdsim.problems.training.limits import MAX_ROWS
 
 PLAIN = "mass,span,kind\n1.5,20,cat\n2.25,-30,dog\n3.5,1400,cat\n0.75,50,dog\n"
 VALUES = [[1.5, 20], [2.25, -30], [3.5, 1400], [0.75, 50]]

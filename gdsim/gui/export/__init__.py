@@ -9,8 +9,9 @@ from gdsim.gui.app import application
 from gdsim.gui.export.figure import DEFAULT_SIZE, Figure
 from gdsim.gui.export.formats import FILMS, write
 from gdsim.gui.theme import DARK, LIGHT
-from gdsim.simulation import Simulation, finish
+from gdsim.simulation import Simulation
 from gdsim.studies import BasinMap
+from gdsim.tasks.jobs import finish
 
 __all__ = ["Figure", "render", "render_map", "write"]
 
@@ -30,7 +31,7 @@ def render(
     if step is None:
         step = (out.suffix.lower() not in FILMS and experiment.view.step) or simulation.steps
     figure = Figure(experiment, simulation, view, size or DEFAULT_SIZE, DARK if dark else LIGHT)
-    finish(write(figure, out, step, progress))  # type: ignore[arg-type]
+    finish(write(figure, out, step, progress))
 
 
 def render_map(experiment: Experiment, place: int, result: Any, out: Path) -> None:
@@ -41,4 +42,4 @@ def render_map(experiment: Experiment, place: int, result: Any, out: Path) -> No
     experiment = experiment.replace(view=experiment.view.replace(selected=place + 1, zoom=(), step=0))
     figure = Figure(experiment, Simulation(experiment), name, DEFAULT_SIZE, LIGHT)
     figure.stage.studies.results[name] = result
-    finish(write(figure, out, 0, no_progress))  # type: ignore[arg-type]
+    finish(write(figure, out, 0, no_progress))

@@ -11,13 +11,13 @@ from PySide6.QtWidgets import QApplication, QWidget
 
 from gdsim.errors import InputError, unknown
 from gdsim.experiment import Experiment
-from gdsim.gui.chores import Chore
 from gdsim.gui.player import Player
-from gdsim.gui.stage import Stage, views_of
+from gdsim.gui.plotting.canvas import Plot
 from gdsim.gui.theme import Theme
-from gdsim.gui.views.plot import Plot
+from gdsim.gui.view_area import Stage, views_of
 from gdsim.gui.window import Window
 from gdsim.simulation import Simulation
+from gdsim.tasks.jobs import Job
 
 DEFAULT_SIZE = (1280, 720)
 MIN_SIDE, MAX_SIDE = 16, 16_384
@@ -80,7 +80,7 @@ class Figure:
             )
         return figure
 
-    def go_to(self, step: int, glide: float = 1.0) -> Chore[None]:
+    def go_to(self, step: int, glide: float = 1.0) -> Job[None]:
         if step > self.player.simulation.steps:
             raise InputError(f"step: the race has only {self.player.simulation.steps:,} steps")
         self.player.seek(step - 1 + glide)
@@ -89,7 +89,7 @@ class Figure:
         while True:
             QCoreApplication.sendPostedEvents(None, QEvent.Type.LayoutRequest)
             self.player.moved.emit()
-            if not self.player.chores:
+            if not self.player.scheduler:
                 break
             yield from self.player.settling()
         if self.stage.studies.error:
@@ -117,7 +117,7 @@ class Figure:
             self.draw(painter)
         return image
 
-    def copy_to_clipboard(self, step: int) -> Chore[None]:
+    def copy_to_clipboard(self, step: int) -> Job[None]:
         try:
             yield from self.go_to(step)
             QApplication.clipboard().setImage(self.image())

@@ -14,10 +14,11 @@ from PySide6.QtSvg import QSvgGenerator
 
 from gdsim.errors import InputError, Progress
 from gdsim.files import replacing
-from gdsim.gui.chores import Chore, in_thread
 from gdsim.gui.export.figure import Figure
 from gdsim.gui.theme import Theme, rgb
 from gdsim.settings import Array
+from gdsim.tasks.jobs import Job
+from gdsim.tasks.threads import in_thread
 
 PICTURES, FILMS = (".png", ".svg", ".pdf"), (".gif", ".mp4")
 # Frames a second. GIF counts in hundredths of a second, so it cannot do 30.
@@ -30,7 +31,7 @@ MAX_GIF_PIXELS = 1_500_000_000
 
 def write(
     figure: Figure, out: Path, step: int, progress: Progress, seconds: float = DEFAULT_SECONDS
-) -> Chore[None]:
+) -> Job[None]:
     """The figure at `step`, or a film of it from the start to there. Closes the figure."""
     suffix = out.suffix.lower()
     try:
@@ -48,13 +49,13 @@ def write(
         figure.close()
 
 
-def _picture(figure: Figure, suffix: str) -> Chore[bytes]:
+def _picture(figure: Figure, suffix: str) -> Job[bytes]:
     """Made in memory, since Qt would not report a disk that fills up."""
     buffer = QBuffer()
     buffer.open(QBuffer.OpenModeFlag.WriteOnly)
     if suffix == ".png":
         image = figure.image()
-        yield from in_thread(lambda: image.save(buffer, "PNG"), patience=0.02)  # type: ignore[call-overload]
+        yield from in_thread(lambda _: image.save(buffer, "PNG"), patience=0.02)  # type: ignore[call-overload]
         return bytes(buffer.data().data())
     page = QSizeF(figure.size) / figure.ratio
     device: QPaintDevice
@@ -78,7 +79,7 @@ def _picture(figure: Figure, suffix: str) -> Chore[bytes]:
     return bytes(buffer.data().data())
 
 
-def _film(figure: Figure, draft: Path, last: int, progress: Progress, frames: int) -> Chore[None]:
+def _film(figure: Figure, draft: Path, last: int, progress: Progress, frames: int) -> Job[None]:
     width, height = figure.size.width(), figure.size.height()
     if max(width, height) > MAX_FILM_SIDE or (
         draft.suffix.lower() == ".gif" and width * height * frames > MAX_GIF_PIXELS
@@ -97,7 +98,7 @@ def _film(figure: Figure, draft: Path, last: int, progress: Progress, frames: in
             yield from figure.go_to(step, 1 - (step - position))
             add(_array(figure.image()))
             yield None
-        yield from in_thread(finish, patience=0.02)
+        yield from in_thread(lambda _: finish(), patience=0.02)
 
 
 def _array(image: QImage) -> Array:

@@ -5,9 +5,9 @@ from collections.abc import Callable
 from PySide6.QtCore import Qt, QTimer
 from PySide6.QtWidgets import QProgressBar, QWidget
 
-from gdsim.gui.chores import Chore
 from gdsim.gui.player import Player
 from gdsim.gui.widgets import button, described, label, row, say, tool
+from gdsim.tasks.jobs import Job
 
 NEWS_MS = 8000
 
@@ -27,7 +27,7 @@ class Banner(QWidget):
         self.setLayout(
             row((self.news, 1), (self.mistake, 1), self.progress, self.cancel, self.dismiss, margin=6)
         )
-        # What is under way, by its key among the chores: what to call it, and how to stop it.
+        # What is under way, by its key among the jobs: what to call it, and how to stop it.
         self._work: dict[object, tuple[str, Callable[[], None]]] = {}
         # It lies over the plots, so news goes by itself. A mistake stays until it has been read.
         self._fade = QTimer(self, singleShot=True, interval=NEWS_MS)
@@ -50,16 +50,16 @@ class Banner(QWidget):
     def show_progress(self, share: float) -> None:
         self.progress.setValue(int(100 * share))
 
-    def follow(self, title: str, chore: Chore[object], done: str) -> None:
+    def follow(self, title: str, job: Job[object], done: str) -> None:
         key = object()
 
         def finish(news: str = "", mistake: str = "") -> None:
             del self._work[key]
             self.tell(news, mistake)
 
-        self._work[key] = title, lambda: self._player.chores.cancel(key)
-        self._player.chores.start(
-            key, chore, lambda _: finish(done), lambda error: finish(mistake=str(error))
+        self._work[key] = title, lambda: self._player.scheduler.cancel(key)
+        self._player.scheduler.start(
+            key, job, lambda _: finish(done), lambda error: finish(mistake=str(error))
         )
         self.show_progress(0)
         self.tell()

@@ -9,8 +9,8 @@ from gdsim.errors import InputError
 from gdsim.gui.export import Figure, write
 from gdsim.gui.export.figure import LAYOUTS, MAX_SIDE, MIN_SIDE
 from gdsim.gui.export.formats import DEFAULT_SECONDS
-from gdsim.gui.stage import views_of
 from gdsim.gui.theme import DARK, LIGHT
+from gdsim.gui.view_area import views_of
 from gdsim.gui.widgets import STRETCH, Choice, button, column, described, row
 
 if TYPE_CHECKING:

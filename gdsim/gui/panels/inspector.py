@@ -7,10 +7,10 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QKeyEvent, QMouseEvent
 from PySide6.QtWidgets import QApplication, QFrame, QSpinBox, QWidget
 
-from gdsim.gui.drawing import number
 from gdsim.gui.fields import exact
 from gdsim.gui.names import letter
 from gdsim.gui.player import Player
+from gdsim.gui.plotting.drawing import number
 from gdsim.gui.typeset import Maths
 from gdsim.gui.widgets import (
     STRETCH,

@@ -7,13 +7,13 @@ from PySide6.QtGui import QImage, QTextDocument
 from PySide6.QtWidgets import QTextBrowser, QWidget
 
 from gdsim.experiment import Experiment
-from gdsim.gui.chores import Chore
 from gdsim.gui.history import History
 from gdsim.gui.player import Player
 from gdsim.gui.theme import mixed
 from gdsim.gui.typeset import picture, typeset
 from gdsim.gui.widgets import Readout, button, column, described, label, plain, row, tool
 from gdsim.lessons import Judgement, Lesson, Page, Span, paragraphs
+from gdsim.tasks.jobs import Job
 from gdsim.view import View
 
 # A page's run takes about this many seconds to play.
@@ -91,7 +91,7 @@ class LessonPanel(QWidget):
         self.started = self.finished = self._revealed = False
         self._player.open(self.page.experiment, self._opened)
         self._write()
-        self._player.chores.start(self, self._typeset(self.page), lambda _: self._write())
+        self._player.scheduler.start(self, self._typeset(self.page), lambda _: self._write())
 
     def _opened(self) -> None:
         # Whatever was on show until now says nothing about this page.
@@ -147,7 +147,7 @@ class LessonPanel(QWidget):
 
     def _follow(self) -> None:
         player, frame = self._player, self._player.frame
-        if not self.lesson or "build" in player.chores or frame.simulation is not player.simulation:
+        if not self.lesson or "build" in player.scheduler or frame.simulation is not player.simulation:
             return
         before = self.started, self.finished, self._judged, self._theme
         at_end = frame.step == frame.simulation.steps and frame.exact
@@ -159,7 +159,7 @@ class LessonPanel(QWidget):
         if before != (self.started, self.finished, self._judged, self._theme):
             self._write()
 
-    def _typeset(self, page: Page) -> Chore[None]:
+    def _typeset(self, page: Page) -> Job[None]:
         for text in (page.text, page.question, *page.choices, page.explanation):
             for span in (span for paragraph in paragraphs(text) for span in paragraph):
                 if span.kind in ("math", "display"):

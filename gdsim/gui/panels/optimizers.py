@@ -9,10 +9,10 @@ from PySide6.QtGui import QMouseEvent
 from PySide6.QtWidgets import QCheckBox, QFrame, QLabel, QWidget
 
 from gdsim.gui import edits
-from gdsim.gui.drawing import marker_icon, number
 from gdsim.gui.fields import Entry, Field, Form, exact, share_of
 from gdsim.gui.panels.add_optimizer import AddOptimizer
 from gdsim.gui.player import Player
+from gdsim.gui.plotting.drawing import marker_icon, number
 from gdsim.gui.widgets import (
     STRETCH,
     Readout,

@@ -6,8 +6,8 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QColor, QShowEvent
 from PySide6.QtWidgets import QHeaderView, QTreeWidget, QTreeWidgetItem, QWidget
 
-from gdsim.gui.drawing import marker_icon, number
 from gdsim.gui.player import Player
+from gdsim.gui.plotting.drawing import marker_icon, number
 from gdsim.gui.widgets import column, control, label, tooltip
 from gdsim.problems.training import Training
 from gdsim.simulation import Standing

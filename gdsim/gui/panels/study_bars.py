@@ -8,11 +8,11 @@ from PySide6.QtWidgets import QHeaderView, QTreeWidget, QTreeWidgetItem, QWidget
 
 from gdsim.errors import InputError
 from gdsim.gui import edits
-from gdsim.gui.drawing import marker_icon, number
 from gdsim.gui.fields import Entry
 from gdsim.gui.player import Player
+from gdsim.gui.plotting.drawing import marker_icon, number
 from gdsim.gui.studies import Studies
-from gdsim.gui.views.comparison import ComparisonPlot, tuning
+from gdsim.gui.views.compare import ComparisonPlot, tuning
 from gdsim.gui.views.sweep import varied
 from gdsim.gui.widgets import STRETCH, Choice, button, column, control, label, row, say, tooltip
 from gdsim.problems.training import Training

@@ -12,8 +12,8 @@ from gdsim.gui.fields import Entry, Form, exact, read_number
 from gdsim.gui.player import Player
 from gdsim.gui.typeset import Maths
 from gdsim.gui.widgets import Choice, column, described, empty, label, row, say
-from gdsim.problems.formula import FormulaError
 from gdsim.problems.surface import Surface, SurfaceSettings, catalogue
+from gdsim.problems.surface.formula import FormulaError
 
 
 class SurfacePanel(QWidget):

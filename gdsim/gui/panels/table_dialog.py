@@ -10,10 +10,10 @@ from PySide6.QtWidgets import QDialog, QGridLayout, QProgressBar, QTableWidget, 
 
 from gdsim.errors import InputError
 from gdsim.gui import edits
-from gdsim.gui.chores import with_progress
 from gdsim.gui.player import Player
 from gdsim.gui.widgets import STRETCH, Choice, button, column, described, label, row, say, scrolling
 from gdsim.problems.training import Preview, TrainingSettings, preview
+from gdsim.tasks.threads import in_thread
 
 _ENCODINGS = ("utf-8", "utf-16", "cp1252", "cp1250", "cp1251", "cp1253", "cp1254", "cp1256", "mac_roman",
               "shift_jis", "gb18030", "big5", "euc_kr")  # fmt: skip
@@ -63,7 +63,7 @@ class TableDialog(QDialog):
         self._read()
 
     def done(self, result: int) -> None:
-        self._player.chores.cancel(self)
+        self._player.scheduler.cancel(self)
         super().done(result)
         if result == QDialog.DialogCode.Accepted:
             edits.switch_problem(self._player, self.settings)
@@ -71,10 +71,10 @@ class TableDialog(QDialog):
     def _read(self) -> None:
         self.train.setEnabled(False)
         self.progress.show()
-        reading = with_progress(
+        reading = in_thread(
             partial(preview, self.settings), lambda share: self.progress.setValue(int(100 * share))
         )
-        self._player.chores.start(self, reading, self._show)
+        self._player.scheduler.start(self, reading, self._show)
 
     def _change(self, name: str, value: Any) -> None:
         changes = {name: value, "model": "mlp" if self.settings.model == "mlp" else "auto"}

@@ -6,9 +6,9 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QWidget
 
 from gdsim.errors import InputError
-from gdsim.gui.drawing import glyph_icon
 from gdsim.gui.fields import Entry, Slider, read_number
 from gdsim.gui.player import Player
+from gdsim.gui.plotting.drawing import glyph_icon
 from gdsim.gui.widgets import button, label, row, tool
 
 SPEEDS = (1, 2, 3, 5, 10, 20, 30, 60, 100, 200, 500, 1000, 3000, 10_000, math.inf)

@@ -6,14 +6,14 @@ import numpy as np
 from PySide6.QtCore import QRect
 from PySide6.QtGui import QColor, QPainter
 
-from gdsim.gui.drawing import draw_dots, draw_pixels, number
 from gdsim.gui.player import Player
+from gdsim.gui.plotting.captions import Caption, draw_colour_bar
+from gdsim.gui.plotting.drawing import draw_dots, draw_pixels, number
+from gdsim.gui.plotting.height_field import SurfaceTerrain, Surveyor, Terrain
+from gdsim.gui.plotting.mapping import Mapping
 from gdsim.gui.studies import Studies
 from gdsim.gui.theme import Theme, mixed, ramp, rgb
-from gdsim.gui.views.captions import Caption, draw_colour_bar
 from gdsim.gui.views.contour import ContourPlot
-from gdsim.gui.views.mapping import Mapping
-from gdsim.gui.views.terrain import SurfaceTerrain, Surveyor, Terrain
 from gdsim.settings import Array
 from gdsim.simulation import Standing
 from gdsim.studies import DIVERGED, UNSETTLED, BasinMap, basin_stages

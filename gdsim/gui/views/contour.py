@@ -6,15 +6,15 @@ import numpy as np
 from PySide6.QtCore import QRect
 from PySide6.QtGui import QPainter
 
-from gdsim.gui.drawing import draw_segments, joined, number, pen, polygon
 from gdsim.gui.player import Player
+from gdsim.gui.plotting.captions import Caption, draw_colour_bar
+from gdsim.gui.plotting.contour_grid import Ground
+from gdsim.gui.plotting.drawing import draw_segments, joined, number, pen, polygon
+from gdsim.gui.plotting.height_field import SurfaceTerrain, Surveyor, Terrain
+from gdsim.gui.plotting.mapping import Axes, Box, Mapping, padded
+from gdsim.gui.plotting.overlays import Project
+from gdsim.gui.plotting.race import RacePlot
 from gdsim.gui.theme import faded
-from gdsim.gui.views.captions import Caption, draw_colour_bar
-from gdsim.gui.views.ground import Ground
-from gdsim.gui.views.mapping import Axes, Box, Mapping, padded
-from gdsim.gui.views.overlays import Project
-from gdsim.gui.views.race import RacePlot
-from gdsim.gui.views.terrain import SurfaceTerrain, Surveyor, Terrain
 from gdsim.settings import Array
 
 TIP = "Click or drag to set the start; click a dot to go to its step. Scroll to zoom; right-drag to pan."

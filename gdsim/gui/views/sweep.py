@@ -8,16 +8,25 @@ from PySide6.QtGui import QPainter
 
 from gdsim.errors import InputError
 from gdsim.gui import edits
-from gdsim.gui.drawing import draw_dots, draw_marker, draw_pixels, draw_segments, inside, joined, number, pen
 from gdsim.gui.player import Player
+from gdsim.gui.plotting.canvas import Plot
+from gdsim.gui.plotting.captions import Caption, draw_colour_bar
+from gdsim.gui.plotting.drawing import (
+    draw_dots,
+    draw_marker,
+    draw_pixels,
+    draw_segments,
+    inside,
+    joined,
+    number,
+    pen,
+)
+from gdsim.gui.plotting.layer import Layer
+from gdsim.gui.plotting.mapping import Axes, Mapping, Ticks
+from gdsim.gui.plotting.scales import Scale, log_ticks, loss_scale
 from gdsim.gui.studies import Studies
 from gdsim.gui.theme import faded, ramp, rgb
 from gdsim.gui.views.basins import diverged_colour, stripes
-from gdsim.gui.views.captions import Caption, draw_colour_bar
-from gdsim.gui.views.layer import Layer
-from gdsim.gui.views.mapping import Axes, Mapping, Ticks
-from gdsim.gui.views.plot import Plot
-from gdsim.gui.views.scales import Scale, log_ticks, loss_scale
 from gdsim.settings import Array
 from gdsim.studies import Axis, SweepMap, default_vary, parse_vary, sweep_stages
 

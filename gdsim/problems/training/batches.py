@@ -5,8 +5,8 @@ from functools import lru_cache, partial
 
 import numpy as np
 
+from gdsim.data.samples import chunks
 from gdsim.problems.training.network import Network
-from gdsim.problems.training.samples import chunks
 from gdsim.settings import Array
 
 # Data up to this size is copied whole in each epoch's order, which makes a batch a mere slice.

@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gdsim.jobs import Job
+from gdsim.data.samples import chunks
 from gdsim.problems.training.heads import Squared
 from gdsim.problems.training.network import Network
-from gdsim.problems.training.samples import chunks
 from gdsim.settings import Array
+from gdsim.tasks.jobs import Job
 
 _WORK_IN_A_MILLISECOND = 1_000_000
 

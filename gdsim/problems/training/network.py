@@ -11,8 +11,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from gdsim.data.limits import MAX_WEIGHTS, refuse_beyond
 from gdsim.problems.training.heads import ONE, Head, Sigmoid, Softmax, SoftmaxOfTwo, Squared
-from gdsim.problems.training.limits import MAX_WEIGHTS, refuse_beyond
 from gdsim.settings import Array
 
 _ZERO, _MINUS_ONE = np.array(0.0), np.array(-1.0)

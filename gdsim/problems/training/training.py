@@ -6,18 +6,18 @@ from typing import Any
 
 import numpy as np
 
+from gdsim.data.limits import MAX_HESSIAN_WEIGHTS, MAX_HESSIAN_WORK
+from gdsim.data.prepare import Data
+from gdsim.data.samples import chunks
 from gdsim.errors import InputError
-from gdsim.jobs import Job, finish
 from gdsim.problems.training.batches import Batches, Penalty
-from gdsim.problems.training.limits import MAX_HESSIAN_WEIGHTS, MAX_HESSIAN_WORK
 from gdsim.problems.training.metrics import Metrics, Split, rows_in_a_millisecond
 from gdsim.problems.training.names import WeightNames
 from gdsim.problems.training.network import network_for
-from gdsim.problems.training.prepare import Data
-from gdsim.problems.training.samples import chunks
+from gdsim.problems.training.probe import Shortcut
 from gdsim.problems.training.settings import TrainingSettings
-from gdsim.problems.training.shortcut import Shortcut
 from gdsim.settings import Array
+from gdsim.tasks.jobs import Job, finish
 
 
 class Training:

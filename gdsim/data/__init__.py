@@ -1,0 +1,1 @@
+"""Data for training: the built-in sets, people's own tables, and their preparation."""

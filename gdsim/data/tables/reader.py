@@ -1,0 +1,180 @@
+"""Reading a whole table into columns, in chunks short enough to leave a window responsive."""
+
+import re
+from array import array
+from collections import Counter
+from collections.abc import Hashable, Iterator
+from dataclasses import dataclass, field
+from itertools import chain, islice
+from threading import Lock
+
+from cachetools import LRUCache, cached
+
+from gdsim.data.limits import MAX_CELLS, MAX_ROWS, refuse_beyond
+from gdsim.data.samples import counted, stage
+from gdsim.data.settings import READING, DataSettings
+from gdsim.data.tables.cells import is_word, quoted
+from gdsim.data.tables.columns import Column
+from gdsim.data.tables.layout import Layout, Line, decimal_mark, filled, is_comment
+from gdsim.data.tables.sources import (
+    Format,
+    Row,
+    file_fingerprint,
+    file_rows,
+    open_file,
+    pasted_rows,
+)
+from gdsim.errors import InputError, Progress
+from gdsim.files import file_stamp
+
+_SHOWN_ROWS = 100
+_CHUNK_ROWS = 500
+_CHUNK_CELLS = 50_000
+_SUMMARY = re.compile(r"(grand )?totals?:?|sum:?|average:?|mean:?", re.IGNORECASE)
+
+
+@dataclass
+class Table:
+    """All that was understood of a table. If `error` is set, that may be only its format and first rows."""
+
+    key: Hashable
+    format: Format = field(default_factory=Format)
+    first_rows: list[Row] = field(default_factory=list)
+    # As the header gives them, and made unique and non-empty.
+    headings: list[str] = field(default_factory=list)
+    names: list[str] = field(default_factory=list)
+    columns: list[Column] = field(default_factory=list)
+    row_numbers: "array[int]" = field(default_factory=lambda: array("q"))
+    fingerprint: str = ""
+    error: str = ""
+
+
+def read_table(settings: DataSettings, progress: Progress) -> Table:
+    source = (settings.file, file_stamp(settings.file)) if settings.file else settings.table
+    return _read((source, *(getattr(settings, name) for name in READING)), settings, progress)
+
+
+@cached(LRUCache(2), lambda key, *_: key, Lock())
+def _read(key: Hashable, settings: DataSettings, progress: Progress) -> Table:
+    table = Table(key)
+    try:
+        if settings.file:
+            with open_file(settings.file) as file:
+                _fill(table, file_rows(file, settings, table.format, progress), settings, progress)
+            table.fingerprint = file_fingerprint(settings.file)
+        else:
+            _fill(table, pasted_rows(settings, table.format), settings, progress)
+    except (InputError, OSError) as error:
+        table.error, table.columns = str(error), []
+    return table
+
+
+def _fill(table: Table, rows: Iterator[Row], settings: DataSettings, progress: Progress) -> None:
+    found = table.format
+    head = _head(rows)
+    table.first_rows = [line.cells for line in head[:_SHOWN_ROWS]]
+    layout = Layout(head, settings.header, found)
+    refuse_beyond(MAX_CELLS, found.lines * layout.width, "cells")
+    body = head[layout.start :]
+    table.first_rows = [line.cells[: layout.width] for line in body[:_SHOWN_ROWS]]
+    table.headings = [" ".join(name.split()) for name in layout.names]
+    table.names = _unique(table.headings)
+    if not found.decimal:
+        auto = settings.decimal == "auto"
+        found.decimal = decimal_mark(body, table.names, found.separator) if auto else settings.decimal
+    table.columns = [Column(name, found.decimal) for name in table.names]
+
+    gatherer = _Gatherer(table, layout)
+    gatherer.add_lines(body)
+    done = head[-1].number
+    while chunk := list(islice(rows, min(_CHUNK_ROWS, _CHUNK_CELLS // layout.width))):
+        progress(0.9 * min(done / max(found.lines, 1), 1))
+        gatherer.add(chunk, done + 1)
+        done += len(chunk)
+    gatherer.finish(stage(progress, 0.9, 1))
+
+
+def _head(rows: Iterator[Row]) -> list[Line]:
+    head, cells = [], 0
+    for number, row in enumerate(rows, 1):
+        if filled(row):
+            head.append(Line(number, row))
+            cells += len(row)
+            if len(head) >= 2 * _CHUNK_ROWS or (cells > _CHUNK_CELLS and len(head) > 20):
+                break
+    if not head:
+        raise InputError("the table is empty")
+    return head
+
+
+def _unique(headings: list[str]) -> list[str]:
+    names = [heading or f"column {place}" for place, heading in enumerate(headings, 1)]
+    uses = Counter(names)
+    return [name if uses[name] == 1 else f"{name} (column {place})" for place, name in enumerate(names, 1)]
+
+
+class _Gatherer:
+    """Passes rows on to the columns, leaving out blank rows, comments and the notes below a table."""
+
+    def __init__(self, table: Table, layout: Layout) -> None:
+        self._table, self._layout = table, layout
+        # Rows that are notes if nothing follows them, and otherwise data.
+        self._held: list[Line] = []
+        self._comments = 0
+
+    def add(self, rows: list[Row], first: int) -> None:
+        width, length = self._layout.width, len(rows[0])
+        even = length >= width and set(map(len, rows)) == {length} and all(map(any, rows))
+        if even and not self._held and not self._may_be_note(rows[-1]):
+            cells = list(chain.from_iterable(rows))
+            if not any(any(cells[spare::length]) for spare in range(width, length)):
+                self._store(cells, length, list(range(first, first + len(rows))))
+                return
+        self.add_lines([Line(number, row) for number, row in enumerate(rows, first) if "".join(row).strip()])
+
+    def add_lines(self, lines: list[Line]) -> None:
+        layout, data = self._layout, []
+        for line in lines:
+            if not layout.fits(line.cells) and is_comment(line.cells):
+                self._comments += 1
+            elif len(self._held) < 20 and self._may_be_note(line.cells):
+                self._held.append(line)
+            else:
+                data += [*self._held, line]
+                self._held = []
+        for number, cells in data:
+            if not layout.fits(cells):
+                raise layout.misfit(number, cells)
+        flat = [cell for line in data for cell in line.cells[: layout.width]]
+        self._store(flat, layout.width, [line.number for line in data])
+
+    def finish(self, progress: Progress) -> None:
+        table, notes = self._table, self._table.format.notes
+        # Only now is it known whether a last row's "average" is a category like any other.
+        held, self._held = self._held, []
+        self.add_lines(held)
+        if not table.row_numbers:
+            raise InputError("the table has no rows of data")
+        if self._comments:
+            notes.append(f"Skipped {counted(self._comments, 'comment line')}.")
+        if self._held:
+            shown = quoted(filled(self._held[0].cells)[0])
+            notes.append(f"Skipped {counted(len(self._held), 'row')} below the table, from {shown}.")
+        for place, column in enumerate(table.columns):
+            progress(place / len(table.columns))
+            column.finish()
+
+    def _may_be_note(self, cells: Row) -> bool:
+        texts = filled(cells)
+        if not texts:
+            return True
+        # With two columns, a lone word is just a row with a gap.
+        alone = len(texts) == 1 and (len(cells) == 1 or self._layout.width > 2)
+        odd = _SUMMARY.fullmatch(texts[0].strip()) or (alone and texts[0] == cells[0] and is_word(texts[0]))
+        return bool(odd) and not any(column.holds(texts[0]) for column in self._table.columns)
+
+    def _store(self, cells: list[str], length: int, numbers: list[int]) -> None:
+        self._table.row_numbers.fromlist(numbers)
+        refuse_beyond(MAX_ROWS, len(self._table.row_numbers), "rows")
+        for place, column in enumerate(self._table.columns):
+            column.extend(cells[place::length])

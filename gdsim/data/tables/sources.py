@@ -1,0 +1,230 @@
+"""Rows of text from a delimited file, pasted text or a workbook."""
+
+import csv
+import hashlib
+import io
+import os
+import re
+import zipfile
+import zlib
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from itertools import chain, islice
+from pathlib import Path
+from typing import Any, BinaryIO
+
+from gdsim.data.limits import MAX_BYTES, MAX_CELLS, MAX_ROWS, refuse_beyond
+from gdsim.data.samples import find
+from gdsim.data.settings import DataSettings
+from gdsim.data.tables.cells import is_number, shared_unit
+from gdsim.errors import InputError, Progress
+
+# Each read lets go of the GIL and takes it straight back, which starves the window if it happens often.
+_BUFFER = 1 << 22
+
+Row = list[str]
+
+_BLOCK = 1 << 20
+_SPARE_LINES = 100
+# Excel's way to name the separator, on the first line.
+_SEPARATOR_LINE = re.compile(r'"?sep=([,;\t|])"?[,;\s]*', re.IGNORECASE)
+_NOT_TEXT = "this is not a text table or a workbook, or else its `encoding` must be given"
+# What spreadsheets save in. Offered every code page there is, the detector picks exotic ones for short texts.
+_ENCODINGS = [
+    "ascii", "utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252", "cp1250", "cp1251", "cp1253",
+    "cp1254", "cp1255", "cp1256", "cp932", "gb18030", "cp949", "cp950",
+]  # fmt: skip
+
+
+@dataclass
+class Format:
+    """How a table is written, as far as that has been worked out."""
+
+    encoding: str = ""
+    separator: str = ""
+    decimal: str = ""
+    header: bool = False
+    sheets: tuple[str, ...] = ()
+    sheet: str = ""
+    # About how many rows there are, for the progress bar.
+    lines: int = 1
+    notes: list[str] = field(default_factory=list)
+
+
+def file_fingerprint(path: str | os.PathLike[str]) -> str:
+    """A short digest of a file's content."""
+    with open_file(path) as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()[:16]
+
+
+def open_file(path: str | os.PathLike[str]) -> io.BufferedReader:
+    try:
+        # Opening a pipe or a device could wait for ever.
+        if Path(path).exists() and not Path(path).is_file():
+            raise OSError("it is not an ordinary file")
+        size = Path(path).stat().st_size
+        file: io.BufferedReader = io.BufferedReader(io.FileIO(path), _BUFFER)
+    except (OSError, ValueError) as error:
+        raise InputError(f"file: cannot read {path}: {getattr(error, 'strerror', '') or error}") from None
+    if size > MAX_BYTES:
+        file.close()
+        refuse_beyond(MAX_BYTES, size, f"bytes in {Path(path).name}")
+    return file
+
+
+def pasted_rows(settings: DataSettings, found: Format) -> Iterator[Row]:
+    found.lines = settings.table.count("\n") + 1
+    return _text_rows(io.StringIO(settings.table, newline=""), settings, found)
+
+
+def file_rows(
+    file: io.BufferedReader, settings: DataSettings, found: Format, progress: Progress
+) -> Iterator[Row]:
+    if file.peek(4).startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
+        yield from _sheet_rows(file, settings, found, progress)
+        return
+    sample = _survey(file, found, progress)
+    found.encoding = _detect(sample, found) if settings.encoding == "auto" else settings.encoding
+    file.seek(0)
+    try:
+        text = io.TextIOWrapper(file, found.encoding, newline="")
+    except (LookupError, ValueError):
+        raise InputError(f"encoding: '{found.encoding:.60}' is not a known text encoding") from None
+    try:
+        with text:
+            yield from _text_rows(text, settings, found)
+    except UnicodeError:
+        raise InputError(f"encoding: the file is not {found.encoding} text throughout") from None
+
+
+def _survey(file: io.BufferedReader, found: Format, progress: Progress) -> bytes:
+    """Count the lines, and return the first block of whole lines that says something about the encoding."""
+    sample, found.lines = b"", 0
+    while block := file.read(_BLOCK):
+        progress(0)
+        ends = max(block.count(b"\n"), block.count(b"\r"))
+        if not ends and len(block) == _BLOCK:
+            raise InputError(f"a line is longer than the limit of {_BLOCK:,} bytes")
+        rest = file.readline(_BLOCK)
+        found.lines += ends + max(rest.count(b"\n"), rest.count(b"\r"))
+        if found.lines > MAX_ROWS + _SPARE_LINES:
+            raise InputError(f"the file has more than the limit of {MAX_ROWS:,} rows")
+        if not sample or (sample.isascii() and not block.isascii()):
+            # In UTF-16 the byte after a line feed's is still part of it.
+            sample = block + rest + file.read(file.peek(1).startswith(b"\0"))
+    return sample
+
+
+def _detect(sample: bytes, found: Format) -> str:
+    from charset_normalizer import from_bytes
+
+    matches = from_bytes(sample, cp_isolation=_ENCODINGS, threshold=10, preemptive_behaviour=False)
+    if not matches:
+        raise InputError(_NOT_TEXT)
+    encoding = min(map(_rank, matches))[-1].replace("ascii", "utf_8").replace("_", "-")
+    if not encoding.startswith("utf"):
+        found.notes.append(f"Read the text as {encoding}; if letters look wrong, choose the encoding.")
+    return encoding
+
+
+def _rank(match: Any) -> tuple[Any, ...]:
+    """Lowest for the likeliest reading. Bytes are not valid UTF-8 by chance, however odd the words look."""
+    name = min(match.could_be_from_charset, key=_ENCODINGS.index)
+    # In UTF-16, every separator and line end has a zero byte.
+    is_utf8 = name in ("ascii", "utf_8") and b"\0" not in match.raw
+    tie_break = name != "cp1252", -match.multi_byte_usage, _ENCODINGS.index(name)
+    return not is_utf8, match.chaos, -match.coherence, *tie_break, name
+
+
+def _text_rows(text: Iterator[str], settings: DataSettings, found: Format) -> Iterator[Row]:
+    head = [next(text, "").lstrip("\ufeff"), *islice(text, 200)]
+    if any("\0" in line for line in head):
+        raise InputError(_NOT_TEXT)
+    found.separator = settings.separator
+    if named := _SEPARATOR_LINE.fullmatch(head[0]):
+        head[0] = "\n"
+        found.separator = named[1] if found.separator == "auto" else found.separator
+    if found.separator == "auto":
+        # Of a wide table a few lines tell enough. Ties go to the earlier separator.
+        lines = head[: 20 + 100_000 // max(len(line) + 1 for line in head)]
+        found.separator = max("\t;|, ", key=lambda separator: _fitness(lines, separator))
+    done = 0
+    try:
+        for done, row in enumerate(_split(chain(head, text), found.separator, strict=True), 1):  # noqa: B007
+            yield row
+    except csv.Error as error:
+        raise InputError(f"row {done + 1} has a stray or unclosed quotation mark ({error})") from None
+
+
+def _split(lines: Iterable[str], separator: str, strict: bool) -> Iterator[Row]:
+    if separator == " ":
+        lines = (line.replace("\t", " ").strip() for line in lines)
+    return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
+
+
+def _fitness(lines: list[str], separator: str) -> float:
+    """High when the separator gives rows of one length, and cells that are numbers."""
+    try:
+        rows = [row for row in _split(lines, separator, strict=False) if any(row) and row[0][:1] != "#"]
+    except csv.Error:
+        return 0
+    widths = Counter(len(row) for row in reversed(rows) if len(row) > 1)
+    if not widths:
+        return 0
+    width, count = widths.most_common(1)[0]
+    cells = [cell for row in rows[-20:] if len(row) == width for cell in row[:50] if cell]
+    numeric = sum(is_number(cell) or bool(shared_unit([cell])) for cell in cells) / max(len(cells), 1)
+    # Cutting decimal commas also gives numbers, so a separator that leaves them whole has the better claim.
+    commas = [is_number(cell) and cell[-1] != "," for cell in cells if "," in cell and separator != ","]
+    claim = any(commas)
+    if separator == " ":
+        # Spaces also occur inside names and values, as in the two cells 1 and 5 kg.
+        claim &= all(commas) and (width > 2 or len(commas) == len(cells))
+    return count / len(rows) * (1 + claim + numeric) - 0.15 * (separator == " ")
+
+
+def _sheet_rows(file: BinaryIO, settings: DataSettings, found: Format, progress: Progress) -> Iterator[Row]:
+    from python_calamine import CalamineError, SheetVisibleEnum, load_workbook
+
+    try:
+        _refuse_huge_workbook(file)
+        file.seek(0)
+        with load_workbook(file) as book:
+            found.sheets = tuple(book.sheet_names)
+            names = [each.name for each in book.sheets_metadata if each.visible == SheetVisibleEnum.Visible]
+            if settings.sheet:
+                names = [found.sheets[find(settings.sheet, found.sheets, "sheet", "sheet")]]
+            for name in names:
+                progress(0)
+                sheet = book.get_sheet_by_name(name, load_merged_cells=False)
+                if sheet.height > 1 and sheet.width > 1:
+                    break
+            else:
+                raise InputError(f"there is no table in {'that sheet' if settings.sheet else 'any sheet'}")
+    except (CalamineError, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as error:
+        raise InputError(f"this is not a workbook that can be read: {error}") from None
+    found.sheet, found.lines = name, sheet.height
+    if len(found.sheets) > 1 and not settings.sheet:
+        found.notes.append(f"Read the sheet '{name}', one of {len(found.sheets)}.")
+    found.decimal = "," if settings.decimal == "," else "."
+    for row in sheet.iter_rows():
+        yield [_cell_text(cell, found.decimal) for cell in row]
+
+
+def _refuse_huge_workbook(file: BinaryIO) -> None:
+    """The library holds a sheet as a full rectangle, which one far-off cell makes enormous."""
+    if not zipfile.is_zipfile(file):
+        return
+    with zipfile.ZipFile(file) as archive:
+        refuse_beyond(MAX_BYTES, sum(part.file_size for part in archive.infolist()), "unpacked bytes")
+        for part in archive.infolist():
+            with archive.open(part) as content:
+                corner = re.search(rb'dimension ref="\w+:([A-Z]{1,3})(\d{1,9})"', content.read(4096))
+            if corner:
+                width = sum((letter - 64) * 26**place for place, letter in enumerate(corner[1][::-1]))
+                refuse_beyond(MAX_CELLS, width * int(corner[2]), "cells in a sheet")
+
+
+def _cell_text(cell: Any, decimal: str) -> str:
+    return repr(cell).removesuffix(".0").replace(".", decimal) if type(cell) is float else str(cell).strip()

@@ -1,0 +1,219 @@
+"""Small things drawn in pixels: markers, arrows, batches of lines, and images from arrays."""
+
+import math
+from functools import cache, lru_cache
+
+import numpy as np
+from pyqtgraph.functions import arrayToQPolygonF
+from pyqtgraph.Qt.internals import PrimitiveArray
+from PySide6.QtCore import QLineF, QPointF, QRect, QRectF, Qt
+from PySide6.QtGui import QColor, QIcon, QImage, QPainter, QPen, QPixmap, QPolygonF, QTransform
+
+from gdsim.gui.plotting.layer import is_vector
+from gdsim.gui.theme import Theme
+from gdsim.settings import Array
+
+# Corners, turn in degrees, and the radius of every other corner.
+_MARKERS = ((24, 0, 1), (4, 45, 1), (3, 0, 1), (4, 0, 1), (3, 180, 1), (5, 0, 1), (10, 0, 0.52), (8, 0, 0.48),
+            (3, 90, 1))  # fmt: skip
+# So few segments are quicker drawn one by one than prepared as an array.
+_FEW = 4
+_GLYPHS = {
+    "play": [[(4, 2), (14, 8), (4, 14)]],
+    "pause": [[(3, 2), (7, 2), (7, 14), (3, 14)], [(9, 2), (13, 2), (13, 14), (9, 14)]],
+    "rewind": [[(1, 3), (3, 3), (3, 13), (1, 13)], [(9, 3), (3, 8), (9, 13)], [(15, 3), (9, 8), (15, 13)]],
+    "back": [[(11, 3), (13, 3), (13, 13), (11, 13)], [(10, 3), (2, 8), (10, 13)]],
+    "forward": [[(3, 3), (5, 3), (5, 13), (3, 13)], [(6, 3), (14, 8), (6, 13)]],
+}
+
+
+def pen(colour: QColor | str, width: float = 1.0, dashed: bool = False) -> QPen:
+    return _pen(colour if isinstance(colour, str) else colour.rgba(), width, dashed)
+
+
+@lru_cache(maxsize=1024)
+def _pen(colour: int | str, width: float, dashed: bool) -> QPen:
+    style = Qt.PenStyle.DashLine if dashed else Qt.PenStyle.SolidLine
+    ink = QColor(colour) if isinstance(colour, str) else QColor.fromRgba(colour)
+    return QPen(ink, width, style, Qt.PenCapStyle.FlatCap, Qt.PenJoinStyle.RoundJoin)
+
+
+def polygon(points: Array) -> QPolygonF:
+    # pyqtgraph cannot fill an empty one.
+    return arrayToQPolygonF(points[:, 0], points[:, 1]) if len(points) else QPolygonF()
+
+
+def inside(points: Array, area: QRect, margin: float = 0.0) -> Array:
+    """Which pixel positions, along a last axis, lie in the area. NaN does not."""
+    x, y = points[..., 0] - area.x(), points[..., 1] - area.y()
+    return (x >= -margin) & (x <= area.width() + margin) & (y >= -margin) & (y <= area.height() + margin)
+
+
+def holds(area: QRect, x: float, y: float, margin: float = 0.0) -> bool:
+    """`inside` for one point, without NumPy's overhead."""
+    return (
+        -margin <= x - area.x() <= area.width() + margin and -margin <= y - area.y() <= area.height() + margin
+    )
+
+
+def clipped(segments: Array, area: QRect) -> Array:
+    """Rows of (x1, y1, x2, y2) cut down to the area; NaN where nothing is left.
+
+    QPainter stalls for seconds on a coordinate that is huge or not finite.
+    """
+    stray = ~inside(segments.reshape(-1, 2, 2), area, 8).all(axis=1)
+    if not stray.any():
+        return segments
+    first, run = segments[stray, :2], segments[stray, 2:] - segments[stray, :2]
+    corners = np.array([[area.left() - 8, area.top() - 8], [area.right() + 8, area.bottom() + 8]])
+    crossings = (corners[:, None] - first) / np.where(run == 0, 1e-30, run)
+    enter, leave = (
+        crossings.min(axis=0).max(axis=1).clip(min=0),
+        crossings.max(axis=0).min(axis=1).clip(max=1),
+    )
+    cut = np.hstack([first + enter[:, None] * run, first + leave[:, None] * run])
+    cut[~((enter < leave) & inside(cut.reshape(-1, 2, 2), area, 16).all(axis=1))] = np.nan
+    segments = segments.copy()
+    segments[stray] = cut
+    return segments
+
+
+def joined(points: Array) -> Array:
+    """The segments between successive points, which lie along the last axis but one."""
+    return np.concatenate([points[..., :-1, :2], points[..., 1:, :2]], axis=-1).reshape(-1, 4)
+
+
+def draw_segments(painter: QPainter, segments: Array, area: QRect) -> None:
+    """Separate lines, which QPainter draws many times faster than one wide polyline."""
+    if len(segments) <= _FEW:
+        rows = segments.tolist()
+        if all(holds(area, *row[:2]) and holds(area, *row[2:]) for row in rows):
+            for row in rows:
+                painter.drawLine(QLineF(*row))
+            return
+    segments = clipped(segments, area)
+    segments = segments[~np.isnan(segments[:, 0])]
+    if len(segments):
+        lines = PrimitiveArray(QLineF, 4)
+        lines.resize(len(segments))
+        lines.ndarray()[:] = segments
+        painter.drawLines(*lines.drawargs())
+
+
+def draw_dots(painter: QPainter, points: Array, colour: QColor | str, size: float, area: QRect) -> None:
+    points = points[inside(points, area, size)]
+    if len(points):
+        # Dots too small to look round are drawn square, which is several times faster.
+        cap = Qt.PenCapStyle.RoundCap if size > 2.6 else Qt.PenCapStyle.SquareCap
+        painter.setPen(QPen(QColor(colour), size, Qt.PenStyle.SolidLine, cap))
+        painter.drawPoints(polygon(points))
+
+
+def arrow_segments(tails: Array, tips: Array, barb: float) -> Array:
+    """Shafts and barbs, as three blocks of segments."""
+    back = tails - tips
+    length = np.linalg.norm(back, axis=1, keepdims=True)
+    back = back / length * np.minimum(barb, length * 0.6)
+    across = back[:, ::-1] * (0.5, -0.5)
+    return np.vstack(
+        [np.hstack([ends, tips]) for ends in (tails, tips + back + across, tips + back - across)]
+    )
+
+
+@cache
+def _marker_shape(style: int) -> QPolygonF:
+    corners, turn, dent = _MARKERS[(style - 1) % len(_MARKERS)]
+    angles = np.radians(turn) + np.arange(corners) * math.tau / corners
+    radii = np.where(np.arange(corners) % 2, dent, 1.0)
+    # Every shape gets the area of the unit circle, so that none looks more important.
+    radii *= math.sqrt(math.pi / (corners / 2 * dent * math.sin(math.tau / corners)))
+    return polygon(np.column_stack([radii * np.sin(angles), -radii * np.cos(angles)]))
+
+
+def draw_marker(
+    painter: QPainter, theme: Theme, style: int, at: Array, radius: float = 5.0, hollow: bool = False
+) -> None:
+    if not is_vector(painter):
+        ratio = painter.deviceTransform().m11()
+        sprite = _sprite(theme, style, radius, hollow, ratio)
+        reach = sprite.width() / ratio / 2
+        painter.drawImage(QPointF(at[0] - reach, at[1] - reach), sprite)
+    else:
+        _draw_marker_shape(painter, theme, style, at, radius, hollow)
+
+
+@lru_cache(maxsize=512)
+def _sprite(theme: Theme, style: int, radius: float, hollow: bool, ratio: float) -> QImage:
+    side = 2 * math.ceil((1.6 * radius + 1) * theme.scale * ratio)
+    image = QImage(side, side, QImage.Format.Format_ARGB32_Premultiplied)
+    image.setDevicePixelRatio(ratio)
+    image.fill(Qt.GlobalColor.transparent)
+    with QPainter(image) as painter:
+        painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+        _draw_marker_shape(painter, theme, style, np.full(2, side / ratio / 2), radius, hollow)
+    return image
+
+
+def _draw_marker_shape(
+    painter: QPainter, theme: Theme, style: int, at: Array, radius: float, hollow: bool
+) -> None:
+    radius *= theme.scale
+    painter.setPen(pen(theme.colour(style) if hollow else theme.paper, 1.3 * theme.scale))
+    painter.setBrush(Qt.BrushStyle.NoBrush if hollow else theme.colour(style))
+    painter.drawPolygon(QTransform(radius, 0, 0, radius, at[0], at[1]).map(_marker_shape(style)))
+
+
+def draw_ring(painter: QPainter, at: Array, radius: float, outline: QPen) -> None:
+    painter.setPen(outline)
+    painter.setBrush(Qt.BrushStyle.NoBrush)
+    painter.drawEllipse(QPointF(at[0], at[1]), radius, radius)
+
+
+def _icon_canvas() -> QPixmap:
+    pixmap = QPixmap(64, 64)
+    pixmap.setDevicePixelRatio(4)
+    pixmap.fill(Qt.GlobalColor.transparent)
+    return pixmap
+
+
+def marker_icon(theme: Theme, style: int) -> QIcon:
+    pixmap = _icon_canvas()
+    with QPainter(pixmap) as painter:
+        painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+        draw_marker(painter, theme, style, np.array([8, 8]), 5.4 / theme.scale)
+    icon = QIcon(pixmap)
+    icon.addPixmap(pixmap, QIcon.Mode.Selected)
+    return icon
+
+
+def glyph_icon(name: str, colour: str) -> QIcon:
+    pixmap = _icon_canvas()
+    with QPainter(pixmap) as painter:
+        painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+        painter.setPen(Qt.PenStyle.NoPen)
+        painter.setBrush(QColor(colour))
+        for shape in _GLYPHS[name]:
+            painter.drawPolygon(polygon(np.array(shape, float)))
+    return QIcon(pixmap)
+
+
+def draw_pixels(painter: QPainter, colours: Array, target: QRectF, smooth: bool) -> None:
+    """Stretch an array of RGB or RGBA values, whose first row is the bottom one, over `target`."""
+    rows = np.ascontiguousarray(colours[::-1], np.uint8)
+    kind = QImage.Format.Format_RGB888 if rows.shape[2] == 3 else QImage.Format.Format_RGBA8888
+    image = QImage(rows.data, rows.shape[1], rows.shape[0], rows.strides[0], kind)
+    painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform, smooth)
+    # The conversion also copies, so that no image outlives the array behind it.
+    painter.drawImage(target, image.convertToFormat(QImage.Format.Format_ARGB32_Premultiplied))
+
+
+def number(value: float, digits: int = 4) -> str:
+    """For reading, with a true minus sign and a short exponent."""
+    if not math.isfinite(value):
+        return "undefined" if math.isnan(value) else "∞" if value > 0 else "−∞"
+    return (
+        f"{value + 0.0:.{digits}g}".replace("e-0", "e-")
+        .replace("e+0", "e")
+        .replace("e+", "e")
+        .replace("-", "−")
+    )

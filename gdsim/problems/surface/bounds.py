@@ -1,0 +1,36 @@
+"""Where a run on a surface counts as diverged. Single runs and maps share this one test."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from gdsim.problems.surface.surface import Surface
+from gdsim.settings import Array
+
+
+class Bounds(NamedTuple):
+    # Height alone is not enough, since a run can shoot up a steep wall and come back; nor is
+    # distance alone, since a minimum can lie far outside the box.
+    ceiling: float
+    reach: float
+    abyss: float
+    # The longer side of the box: the yardstick for "close" and "not moving".
+    size: float
+
+    @classmethod
+    def of(cls, surface: Surface) -> "Bounds":
+        box = np.reshape(surface.box, (-1, 2))
+        grid = np.array(np.meshgrid(*(np.linspace(low, high, 9) for low, high in box)))
+        heights = np.append(surface.value(grid), surface.value(surface.start))
+        heights = heights[np.isfinite(heights)]
+        return cls(
+            ceiling=float(heights.max(initial=0.0)),
+            reach=1e3 * float(max(np.abs(box).max(), np.abs(surface.start).max())),
+            abyss=-1e12 * float(np.abs(heights).max(initial=1.0)),
+            size=float(np.ptp(box, axis=1).max()),
+        )
+
+    def escaped(self, w: Array, loss: Any) -> Any:
+        """Whether each point, of shape (coordinates, ...), has diverged."""
+        blown_up = (loss > self.ceiling) & (np.abs(w).max(axis=0) > self.reach)
+        return blown_up | (loss < self.abyss) | ~np.isfinite(loss)

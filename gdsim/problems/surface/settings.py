@@ -1,0 +1,170 @@
+"""The settings of a surface: a built-in one or a typed formula, with its start, view and parameters."""
+
+import math
+from typing import Literal, Self
+
+import numpy as np
+from pydantic import field_validator, model_validator
+
+from gdsim.errors import InputError, unknown
+from gdsim.problems.surface.catalogue import Entry, Parameter, catalogue
+from gdsim.problems.surface.formula import Formula, parse_formula
+from gdsim.problems.surface.formula.latex import name_latex
+from gdsim.problems.surface.surface import Surface
+from gdsim.settings import Control, Settings, setting
+
+MAX_COORDINATE = 1e15
+MIN_WIDTH = 1e-12
+"""Of a box, as a share of its distance from 0 when that is above 1."""
+DEFAULT_BOX = (-5.0, 5.0, -5.0, 5.0)
+# Starts to try, as shares of the box: off its axes and diagonals, where paths are often straight.
+START_SHARES = ((0.2, 0.7), (0.8, 0.7), (0.7, 0.8), (0.8, 0.3), (0.2, 0.3), (0.56, 0.53), (0.44, 0.47))
+
+
+class SurfaceSettings(Settings):
+    """Give `name` or `formula`. Whatever else is left out is filled in, so a saved file spells it out."""
+
+    kind: Literal["surface"] = "surface"
+    name: str = ""
+    formula: str = ""
+    start: tuple[float, ...] = ()
+    box: tuple[float, ...] = ()
+    parameters: dict[str, float] = {}
+    noise: float = setting(
+        0.0,
+        "Gradient noise",
+        "Standard deviation of the random error added to each gradient, the same for every optimizer",
+        span=(0.0, 10.0),
+        symbol=r"\sigma",
+        ge=0,
+        le=MAX_COORDINATE,
+    )
+
+    @field_validator("name")
+    @classmethod
+    def _known(cls, name: str) -> str:
+        if name and name.lower() not in catalogue():
+            raise InputError(unknown("surface", name.lower(), catalogue()))
+        return name.lower()
+
+    @field_validator("formula")
+    @classmethod
+    def _readable(cls, text: str) -> str:
+        return text and parse_formula(text).text
+
+    @field_validator("start", "box")
+    @classmethod
+    def _within_reach(cls, numbers: tuple[float, ...]) -> tuple[float, ...]:
+        if any(abs(number) > MAX_COORDINATE for number in numbers):
+            raise InputError(f"every number must be between -{MAX_COORDINATE:g} and {MAX_COORDINATE:g}")
+        return numbers
+
+    @field_validator("box")
+    @classmethod
+    def _roomy(cls, box: tuple[float, ...]) -> tuple[float, ...]:
+        for name, low, high in zip("xy", box[::2], box[1::2], strict=False):
+            if low >= high:
+                raise InputError(f"{name}min ({low:g}) must be below {name}max ({high:g})")
+            if high - low < MIN_WIDTH * max(1, abs(low), abs(high)):
+                raise InputError(f"{name}min and {name}max are too close together to draw")
+        return box
+
+    @model_validator(mode="after")
+    def _complete(self) -> Self:
+        if self.name and self.formula:
+            raise InputError("give either name or formula, not both")
+        filled = self.__dict__  # Frozen from here on.
+        if not self.formula:
+            filled["name"] = self.name or "bowl"
+        formula, entry = parse_formula(self.text), self.entry
+        _check_count("start", self.start, formula.names)
+        _check_count("box", self.box, tuple(name + end for name in formula.names for end in ("min", "max")))
+        for name in self.parameters:
+            if not formula.parameters:
+                raise InputError(f"parameters: the formula has none, so '{name:.60}' has no effect")
+            if name not in formula.parameters:
+                raise InputError(f"parameters: {unknown('parameter', name, formula.parameters)}")
+        defaults = {name: entry.parameters[name].value if entry else 1.0 for name in formula.parameters}
+        filled["parameters"] = defaults | self.parameters
+        box = self.box or (entry.box if entry else DEFAULT_BOX[: 2 * formula.dimensions])
+        filled["start"] = self.start or (
+            entry.start if entry else _sloping_start(formula, box, self.parameters)
+        )
+        filled["box"] = self.box or _grown(box, self.start)
+        return self
+
+    def __hash__(self) -> int:
+        return hash((self.text, self.start, self.box, *self.parameters.values(), self.noise))
+
+    @property
+    def entry(self) -> Entry | None:
+        """The catalogue's entry, unless the formula was typed."""
+        return catalogue().get(self.name)
+
+    @property
+    def text(self) -> str:
+        """The formula, whether typed or built in."""
+        return self.formula or catalogue()[self.name].formula
+
+    def with_formula(self, text: str) -> Self:
+        """Another formula, keeping all that still applies. Raises `FormulaError` for a mistake in it."""
+        formula = parse_formula(text)
+        if text.strip() == self.text:
+            return self
+        size = formula.dimensions
+        square = self.box[:2] * 2  # For a curve that gains y.
+        return self.replace(
+            name="",
+            formula=text,
+            start=(*self.start, _at_shares(square, START_SHARES[0])[1])[:size],
+            box=(*self.box, *square)[: 2 * size],
+            parameters={name: value for name, value in self.parameters.items() if name in formula.parameters},
+        )
+
+    def parameter_controls(self) -> list[Control]:
+        """A slider for each of the formula's parameters, whose values are in `parameters`."""
+        controls = []
+        for name, value in self.parameters.items():
+            if self.entry:
+                look = self.entry.parameters[name]
+            else:
+                reach = 10.0 ** math.ceil(math.log10(min(max(abs(value), 10), MAX_COORDINATE)))
+                look = Parameter(title=name, value=1.0, span=(-reach, reach))
+            text, symbol = f"The value of {name} in the formula", name_latex(name)
+            controls.append(
+                Control(name, look.title, text, float, look.value, (), look.span, look.log, symbol)
+            )
+        return controls
+
+    def build(self, seed: int) -> Surface:
+        return Surface(self, seed)
+
+
+def _check_count(field: str, numbers: tuple[float, ...], wanted: tuple[str, ...]) -> None:
+    if numbers and len(numbers) != len(wanted):
+        raise InputError(f"{field}: should be [{', '.join(wanted)}], not a list of {len(numbers)}")
+
+
+def _at_shares(box: tuple[float, ...], shares: tuple[float, ...]) -> tuple[float, ...]:
+    sides = zip(box[::2], box[1::2], shares, strict=False)
+    return tuple(float(f"{low + share * (high - low):.15g}") for low, high, share in sides)
+
+
+def _sloping_start(
+    formula: Formula, box: tuple[float, ...], parameters: dict[str, float]
+) -> tuple[float, ...]:
+    """A point of the box where the formula is defined and has a slope, if one is easily found."""
+    candidates = [_at_shares(box, shares) for shares in START_SHARES]
+    points, values = np.transpose(candidates), list(parameters.values())
+    slopes = formula.gradient_at(points, values)
+    defined = np.isfinite(formula.value_at(points, values)[0]) & np.isfinite(slopes).all(axis=0)
+    return candidates[np.argmax(defined * (1 + (abs(slopes) > 1e-3).any(axis=0)))]
+
+
+def _grown(box: tuple[float, ...], start: tuple[float, ...]) -> tuple[float, ...]:
+    """The box, widened with a margin on any side that the start is beyond."""
+    grown: list[float] = []
+    for low, high, at in zip(box[::2], box[1::2], start, strict=True):
+        grown.append(low if at >= low else max(at - (high - at) / 4, -MAX_COORDINATE))
+        grown.append(high if at <= high else min(at + (at - low) / 4, MAX_COORDINATE))
+    return tuple(grown)
