@@ -6,11 +6,10 @@ from itertools import count
 from pathlib import Path
 from typing import Annotated, Any, Self
 
-import tomli_w
 from pydantic import Field, PlainValidator, field_validator, model_validator
 
 from gdsim.errors import InputError, unknown
-from gdsim.files import locate, read_toml, replacing, resource
+from gdsim.files import locate, read_toml, resource, write_toml
 from gdsim.optimizers import Optimizer, parse_optimizer
 from gdsim.problems.surface import SurfaceSettings
 from gdsim.problems.training import TrainingSettings, file_fingerprint
@@ -137,8 +136,7 @@ class Experiment(Settings):
             folder = Path(path).resolve().parent
             if table.drive == folder.drive:
                 data["problem"]["file"] = Path(os.path.relpath(table, folder)).as_posix()
-        with replacing(path) as draft:
-            draft.write_bytes(tomli_w.dumps(data, multiline_strings=False).encode())
+        write_toml(path, data)
 
 
 # An experiment, its file, or an example's name.

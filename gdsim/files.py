@@ -11,6 +11,9 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+import tomli_w
+
+from gdsim.comments import with_comments
 from gdsim.errors import InputError, unknown
 
 MAX_TOML_BYTES = 16_000_000
@@ -85,6 +88,18 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
             draft.unlink(missing_ok=True)
     except OSError as error:
         raise InputError(f"cannot write {path}: {error.strerror or error}") from None
+
+
+def write_toml(path: str | os.PathLike[str], data: Mapping[str, Any]) -> None:
+    """Write TOML atomically, and keep the comments of the file that it replaces."""
+    with replacing(path) as draft:
+        old = Path(path).read_text("utf-8-sig", errors="replace") if Path(path).exists() else ""
+        content = with_comments(tomli_w.dumps(data), old).encode()
+        if len(content) > MAX_TOML_BYTES:
+            raise InputError(
+                f"cannot write {path}: it would be over the limit of {MAX_TOML_BYTES // 10**6} MB"
+            )
+        draft.write_bytes(content)
 
 
 def write_csv(path: str | os.PathLike[str], rows: Iterable[Sequence[Any]]) -> None:
