@@ -11,11 +11,12 @@ import gdsim
 from benchmarks.frames import restless
 from benchmarks.harness import Row, report, seconds
 from benchmarks.screen import for_seconds, opened, playing, settle, turns_until
+from gdsim.data.datasets import DATASETS
 from gdsim.gui import edits
 from gdsim.gui.view_area import views_of
 from gdsim.optimizers import kinds
 from gdsim.problems.surface import SurfaceSettings, catalogue
-from gdsim.problems.training import DATASETS, TrainingSettings
+from gdsim.problems.training import TrainingSettings
 from gdsim.view import OVERLAYS
 
 BLOCK_MS = 100

@@ -8,11 +8,10 @@ from typing import Annotated, Any, Self
 
 from pydantic import Field, PlainValidator, field_validator, model_validator
 
-from gdsim.errors import InputError, unknown
+from gdsim.errors import InputError
 from gdsim.files import locate, read_toml, resource, write_toml
 from gdsim.optimizers import Optimizer, parse_optimizer
-from gdsim.problems.surface import SurfaceSettings
-from gdsim.problems.training import TrainingSettings, file_fingerprint
+from gdsim.problems.base import Problem, ProblemSettings, parse_problem
 from gdsim.settings import Settings, lower_keys, setting
 from gdsim.view import View
 
@@ -23,28 +22,12 @@ MAX_OPTIMIZERS = 64
 MAX_RECORDED_STEPS = 64_000_000
 DEFAULT_EXAMPLE = "bowl"
 
-ProblemSettings = SurfaceSettings | TrainingSettings
-_PROBLEMS: dict[str, type[ProblemSettings]] = {"surface": SurfaceSettings, "training": TrainingSettings}
-
 
 def check_version(lowered: Mapping[str, Any]) -> None:
     """Call this before all else: a later format may have keys that would only confuse the message."""
     if (version := lowered.get("version", FORMAT_VERSION)) != FORMAT_VERSION:
-        hint = "; write it without quotes" * isinstance(version, str)
+        hint = "; write it without quotes" if isinstance(version, str) else ""
         raise InputError(f"version: this gdsim reads version {FORMAT_VERSION}, not {version!r:.20}{hint}")
-
-
-def _problem(given: Any) -> ProblemSettings:
-    if isinstance(given, ProblemSettings):
-        return given
-    if not isinstance(given, Mapping):
-        raise InputError("should be a table that starts with [problem]")
-    lowered = lower_keys(given)
-    has_data = lowered.keys() & {"dataset", "file", "table", "points", "model"}
-    kind = str(lowered.get("kind", "training" if has_data else "surface")).lower()
-    if kind not in _PROBLEMS:
-        raise InputError(unknown("kind", kind, _PROBLEMS))
-    return _PROBLEMS[kind].model_validate(given)
 
 
 class Experiment(Settings):
@@ -57,7 +40,7 @@ class Experiment(Settings):
     steps: int = setting(0, "Steps", "How long the race is.", span=(10, 1e5), log=True, ge=0, le=MAX_STEPS)
     epochs: int = setting(0, "Epochs", "Passes over the data.", span=(1, 1000), log=True, ge=0, le=MAX_STEPS)
     seed: int = setting(0, "Seed", "Decides first weights, minibatches and noise.", ge=0, lt=2**32)
-    problem: Annotated[ProblemSettings, PlainValidator(_problem)]
+    problem: Annotated[ProblemSettings, PlainValidator(parse_problem)]
     optimizers: tuple[Annotated[Optimizer, PlainValidator(parse_optimizer)], ...] = ()
     view: View = Field(default_factory=View)
 
@@ -74,7 +57,7 @@ class Experiment(Settings):
 
     @field_validator("optimizers", mode="before")
     @classmethod
-    def _refuse_a_crowd(cls, given: Any) -> Any:
+    def _refuse_too_many(cls, given: Any) -> Any:
         if isinstance(given, Mapping):
             raise InputError("each optimizer starts with [[optimizers]], in double brackets")
         if isinstance(given, tuple) and len(given) > MAX_OPTIMIZERS:
@@ -87,11 +70,10 @@ class Experiment(Settings):
             raise InputError("epochs: give either steps or epochs, not both")
         if not self.steps and not self.epochs:
             raise InputError("steps: should be at least 1 (or epochs, for a training problem)")
-        if isinstance(self.problem, SurfaceSettings):
-            if self.epochs:
-                raise InputError("epochs: a surface has no data to pass over; give steps")
-            if self.steps * len(self.optimizers) > MAX_RECORDED_STEPS:
-                raise InputError(f"steps: steps × optimizers is over the limit of {MAX_RECORDED_STEPS:,}")
+        if self.epochs and "data" not in self.problem.offers:
+            raise InputError(f"epochs: {self.problem.noun} has no data to pass over; give steps")
+        if self.problem.cheap_loss and self.steps * len(self.optimizers) > MAX_RECORDED_STEPS:
+            raise InputError(f"steps: steps × optimizers is over the limit of {MAX_RECORDED_STEPS:,}")
         return self
 
     @property
@@ -126,19 +108,10 @@ class Experiment(Settings):
         data["view"] = self.view.model_dump(exclude_defaults=True)
         return data
 
-    def save(self, path: str | os.PathLike[str]) -> None:
-        """Write TOML, atomically. A data file is named relative to it, so the two can move together."""
-        data = self.to_data()
-        if isinstance(self.problem, TrainingSettings) and self.problem.file:
-            table = Path(self.problem.file).resolve()
-            if table.is_file():
-                data["problem"]["fingerprint"] = file_fingerprint(table)
-            folder = Path(path).resolve().parent
-            if table.drive == folder.drive:
-                data["problem"]["file"] = Path(os.path.relpath(table, folder)).as_posix()
+    def save(self, path: str | os.PathLike[str], loaded: Problem | None = None) -> None:
+        """Write TOML, atomically. It records the fingerprint of `loaded`, or else of the data file."""
+        data = self.to_data() | {"problem": self.problem.to_saved(Path(path).resolve().parent, loaded)}
         write_toml(path, data)
-
-
 # An experiment, its file, or an example's name.
 Source = Experiment | str | os.PathLike[str]
 
@@ -146,9 +119,9 @@ Source = Experiment | str | os.PathLike[str]
 def from_data(data: Mapping[str, Any], folder: Path) -> Experiment:
     """An experiment from the contents of a file in `folder`."""
     experiment = Experiment.parse(data)
-    if isinstance(experiment.problem, TrainingSettings) and experiment.problem.file:
-        table = folder.resolve() / experiment.problem.file.replace("\\", "/")
-        return experiment.with_problem(file=os.path.normpath(table))
+    if file := experiment.problem.data_file:
+        table = os.path.normpath(folder.resolve() / file.replace("\\", "/"))
+        return experiment.replace(problem=experiment.problem.with_data_file(table))
     return experiment
 
 

@@ -26,6 +26,10 @@ def optimizers_agree(file: Path, against: str) -> bool:
 
 def lesson_holds(source: str) -> bool:
     lesson = load_lesson(source)
+    for warning in filter(
+        None, dict.fromkeys(page.experiment.problem.file_warning() for page in lesson.pages)
+    ):
+        say(warning)
     failures = check_lesson(lesson)
     say("\n".join(failures) or f"{lesson.title}: every claim holds, and every challenge can be solved.")
     return not failures

@@ -62,10 +62,9 @@ def run(
     """Run an experiment and print the results."""
     from gdsim import simulation
     from gdsim.cli.reports import show_race
-    from gdsim.experiment import load
 
-    experiment = load(source)
-    if (weights or predictions) and experiment.problem.kind != "training":
+    experiment = options.load_with_warning(source)
+    if (weights or predictions) and "data" not in experiment.problem.offers:
         raise InputError(f"--{'weights' if weights else 'predictions'}: applies only to a training problem")
     options.check_outputs(experiment, [".csv"], csv, weights, predictions)
     with progress_bar("Running") as progress:
@@ -102,9 +101,8 @@ def render(
 ) -> None:
     """Draw a figure or a film, with no display needed."""
     from gdsim import pictures
-    from gdsim.experiment import load
 
-    experiment, pixels = load(source), options.picture_size(size)
+    experiment, pixels = options.load_with_warning(source), options.picture_size(size)
     options.check_outputs(experiment, [".png", ".svg", ".pdf", ".gif", ".mp4"], out)
     with progress_bar("Drawing") as progress:
         pictures.render(experiment, out, view, step, pixels, dark, progress)
@@ -166,9 +164,8 @@ def compare(
     """Tune every optimizer with one budget, and rank them."""
     from gdsim import studies
     from gdsim.cli.reports import show_comparison
-    from gdsim.experiment import load
 
-    experiment = load(source)
+    experiment = options.load_with_warning(source)
     with progress_bar("Comparing") as progress:
         result = studies.compare(experiment, seeds, progress=progress)
     (say_json if as_json else show_comparison)(result.to_data())

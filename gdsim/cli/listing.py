@@ -4,12 +4,12 @@ from pathlib import Path
 from typing import Any
 
 from gdsim.cli.terminal import say, say_table
+from gdsim.data.datasets import DATASETS
 from gdsim.experiment import examples
 from gdsim.files import read_toml
 from gdsim.lessons import lessons
 from gdsim.optimizers import Optimizer, kinds
 from gdsim.problems.surface import catalogue
-from gdsim.problems.training import DATASETS
 
 Details = dict[str, Any]
 

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from gdsim.cli.options import check_outputs, place_of
+from gdsim.cli.options import check_outputs, load_with_warning, place_of
 from gdsim.cli.reports import sweep_cells
-from gdsim.experiment import Experiment, load
+from gdsim.experiment import Experiment
 from gdsim.files import write_csv
 from gdsim.gui.startup import require_qt
 from gdsim.studies.stages import enabled_places
@@ -15,7 +15,7 @@ from gdsim.studies.stages import enabled_places
 def prepare_map(
     source: str, label: str | None, out: Path | None, suffixes: Sequence[str]
 ) -> tuple[Experiment, int]:
-    experiment = load(source)
+    experiment = load_with_warning(source)
     place = enabled_places(experiment)[0] if label is None else place_of(experiment, label)
     check_outputs(experiment, suffixes, out)
     if out and out.suffix.lower() == ".png":

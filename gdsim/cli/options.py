@@ -2,6 +2,7 @@
 
 import math
 import re
+import sys
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -41,7 +42,7 @@ def check_outputs(experiment: "Experiment", suffixes: Sequence[str], *paths: Pat
     """Refuse now what could not be written after the work, or would overwrite the data or another output."""
     from gdsim.files import replacing
 
-    table = getattr(experiment.problem, "file", "")
+    table = experiment.problem.data_file
     taken = {Path(table).resolve(): "the experiment's data"} if table else {}
     for path in filter(None, paths):
         if path.suffix.lower() not in suffixes:
@@ -76,9 +77,17 @@ def check_speed(speed: float | None) -> None:
         raise InputError(f"--speed: should be above 0 steps a second, not {speed:g}")
 
 
+def load_with_warning(source: str) -> "Experiment":
+    from gdsim.experiment import load
+
+    experiment = load(source)
+    if warning := experiment.problem.file_warning():
+        print(f"gdsim: {warning}", file=sys.stderr)
+    return experiment
+
+
 def check_source(source: str) -> None:
     """Raise the fault in `source`, unless it is an experiment or a lesson that the window can open."""
-    from gdsim.experiment import load
     from gdsim.lessons import is_lesson, load_lesson
 
-    (load_lesson if is_lesson(source) else load)(source)
+    (load_lesson if is_lesson(source) else load_with_warning)(source)

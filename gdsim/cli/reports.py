@@ -7,6 +7,7 @@ from operator import itemgetter
 from typing import Any
 
 from gdsim.cli.terminal import say, say_table
+from gdsim.formatting import counted, number
 
 Data = dict[str, Any]
 # Longer tables are cut short; `--json` has everything.
@@ -28,7 +29,7 @@ def show_race(result: Data) -> None:
     runs = result["runs"]
     if data := result.get("data"):
         task = f"{data['classes']} classes" if data["classes"] else "regression"
-        features = f"{data['features']:,} feature{'s' * (data['features'] != 1)}"
+        features = counted(data["features"], "feature")
         summary = f"Data: {data['rows']:,} rows, {features}, {task}; the target is '{data['target']}'"
         say("\n  ".join([summary, *data["report"]]) + "\n")
     keys = [key for key in _MEASURES if any(run.get(key) is not None for run in runs)]
@@ -104,7 +105,7 @@ def _cell(key: str, value: Any) -> str:
 
 
 def _number(value: float | None) -> str:
-    return "-" if value is None else f"{value:.6g}"
+    return "-" if value is None else number(value, 6, plain=True)
 
 
 def _share(value: float | None) -> str:
@@ -112,4 +113,4 @@ def _share(value: float | None) -> str:
 
 
 def _point(position: Sequence[float | None]) -> str:
-    return f"({', '.join(map(_number, position))})"
+    return f"({', '.join(map(_number, position[:8]))}{', ...' if position[8:] else ''})"

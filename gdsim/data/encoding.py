@@ -8,7 +8,8 @@ from math import comb
 import numpy as np
 
 from gdsim.data.limits import MAX_INPUTS, refuse_beyond
-from gdsim.data.samples import Variable, counted
+from gdsim.data.samples import Variable
+from gdsim.formatting import counted
 from gdsim.settings import Array
 
 

@@ -1,8 +1,7 @@
 """From settings to prepared data, remembering the latest so that a change of model costs nothing."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Hashable, Iterable
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 from threading import Lock
 
@@ -11,43 +10,44 @@ from cachetools import LRUCache, cached
 from gdsim.data import datasets
 from gdsim.data.prepare import Data
 from gdsim.data.samples import Samples, find, stage
-from gdsim.data.settings import DataSettings
-from gdsim.data.tables.reader import read_table
+from gdsim.data.settings import READING, SOURCES, DataSettings
+from gdsim.data.tables.reader import Table, read_table
 from gdsim.data.tables.roles import samples_of, task_of
 from gdsim.errors import InputError, Progress
 
 
-def load(settings: DataSettings, progress: Progress) -> Data:
+def load(settings: DataSettings, progress: Progress, previous: Data | None = None) -> Data:
+    """With `previous`, a file that is read in the same way is not read again."""
+
+    def unchanged(names: Iterable[str]) -> bool:
+        return all(previous and getattr(settings, n) == getattr(previous.settings, n) for n in names)
+
     progress(0)
-    if settings.dataset:
-        data = _prepare(None, partial(_built_in, settings), settings, progress)
-    else:
-        try:
-            data = _from_table(settings, progress)
-        except InputError as error:
-            name = Path(settings.file).name
-            raise InputError(f"{name}: {error}" if name not in str(error) else str(error)) from None
+    if previous and unchanged((*DataSettings.model_fields, "likely_task")):
+        return previous
+    try:
+        table = previous.table if previous and unchanged((*SOURCES, *READING)) else None
+        if not (table or settings.dataset):
+            table = read_table(settings, stage(progress, 0, 0.75))
+        if table and table.error:
+            raise InputError(table.error)
+        data = _prepare(table, settings, progress)
+    except InputError as error:
+        name = Path(settings.file).name
+        raise error if name in str(error) else error.within(name) from None
     progress(1)
     return data
 
 
-def _from_table(settings: DataSettings, progress: Progress) -> Data:
-    table = read_table(settings, stage(progress, 0, 0.75))
-    if table.error:
-        raise InputError(table.error)
-    choose = partial(samples_of, table, settings, stage(progress, 0.75, 0.8))
-    return _prepare((table.key, task_of(table, settings)), choose, settings, progress)
-
-
-def _key(source: Hashable, samples: object, settings: DataSettings, progress: Progress) -> Hashable:
+def _key(table: Table | None, settings: DataSettings, progress: Progress) -> Hashable:
+    source = table and (table.key, task_of(table, settings))
     return source, *(getattr(settings, name) for name in DataSettings.model_fields)
 
 
 @cached(LRUCache(3), _key, Lock())
-def _prepare(
-    source: Hashable, samples: Callable[[], Samples], settings: DataSettings, progress: Progress
-) -> Data:
-    return Data(samples(), settings, stage(progress, 0.8, 1))
+def _prepare(table: Table | None, settings: DataSettings, progress: Progress) -> Data:
+    samples = samples_of(table, settings, stage(progress, 0.75, 0.8)) if table else _built_in(settings)
+    return Data(samples, settings, stage(progress, 0.8, 1), table)
 
 
 def _built_in(settings: DataSettings) -> Samples:

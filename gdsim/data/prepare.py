@@ -1,15 +1,18 @@
 """Split, encoded and standardised data. All that is fitted is fitted on the training rows."""
 
 from math import ceil
+from typing import Any
 
 import numpy as np
 
 from gdsim.data.encoding import Encoding
 from gdsim.data.limits import MAX_CELLS, MAX_MAGNITUDE, refuse_beyond
 from gdsim.data.plane import Plane, principal_plane
-from gdsim.data.samples import Samples, Task, Variable, chunks, counted
+from gdsim.data.samples import Samples, Task, Variable, chunks
 from gdsim.data.settings import DataSettings
+from gdsim.data.tables.reader import Table
 from gdsim.errors import InputError, Progress
+from gdsim.formatting import counted
 from gdsim.settings import Array
 
 _CHUNK_CELLS = 1 << 19
@@ -18,7 +21,11 @@ _CHUNK_CELLS = 1 << 19
 class Data:
     """Rows are shuffled once, training rows first, so that any leading run of a split is a fair sample."""
 
-    def __init__(self, samples: Samples, settings: DataSettings, progress: Progress) -> None:
+    def __init__(
+        self, samples: Samples, settings: DataSettings, progress: Progress, table: Table | None
+    ) -> None:
+        # The table is kept so that other settings can prepare the same rows, whatever happens to the file.
+        self.settings, self.table = settings, table
         target = samples.target
         self.task: Task = "classification" if target.levels else "regression"
         self.classes = target.levels
@@ -28,6 +35,7 @@ class Data:
 
         train, test, notes = _split(target, settings.test_fraction, settings.data_seed)
         order, cut = np.concatenate([train, test]), len(train)
+        self._cut = cut
         self.row_numbers = samples.row_numbers[order]
         progress(0.1)
         encoding = Encoding(samples.features, train, settings.degree)
@@ -52,9 +60,20 @@ class Data:
         design.flags.writeable = self.targets.flags.writeable = False
         # The inputs followed by a column of ones, which lets one product add the biases too.
         self.design = design
-        self.train_inputs, self.test_inputs = design[:cut, :-1], design[cut:, :-1]
         self.train_targets, self.test_targets = self.targets[:cut], self.targets[cut:]
         self.plane = self._plane(encoding, order, cut)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Copies only train, so they go without the table and the drawing."""
+        return vars(self) | {"table": None, "plane": None}
+
+    @property
+    def train_inputs(self) -> Array:
+        return self.design[: self._cut, :-1]
+
+    @property
+    def test_inputs(self) -> Array:
+        return self.design[self._cut :, :-1]
 
     def target_in_own_units(self, y: Array) -> Array:
         return y if self.classes else y * self.target_scale + self.target_offset

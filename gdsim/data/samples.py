@@ -51,10 +51,6 @@ def find(wanted: str | int, names: Sequence[str], field: str, what: str = "colum
     return int(wanted) - 1
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
 def chunks(rows: int, size: int) -> Iterator[slice]:
     size = max(size, 1)
     return (slice(start, min(start + size, rows)) for start in range(0, rows, size))

@@ -12,7 +12,7 @@ from gdsim.errors import InputError
 from gdsim.experiment import Experiment
 from gdsim.optimizers import Optimizer, State, Stepper, describe_failure
 from gdsim.optimizers.registry import BUILT_IN
-from gdsim.problems.surface import Surface, SurfaceSettings
+from gdsim.problems.surface import Surface
 from gdsim.problems.surface.bounds import Bounds
 from gdsim.settings import Array
 
@@ -21,9 +21,9 @@ _PROBE_STEPS = 6
 
 
 def surface_and_box(experiment: Experiment, box: Sequence[float] | None) -> tuple[Surface, tuple[float, ...]]:
-    settings = experiment.problem
-    if not isinstance(settings, SurfaceSettings):
-        raise InputError("problem: starts can be mapped only on a surface, and this is a training problem")
+    settings: Any = experiment.problem
+    if "formula" not in settings.offers:
+        raise InputError(f"problem: starts can be mapped only on a surface, and this is {settings.noun}")
     if box is not None:
         # The view of a curve has a second pair of numbers, for height.
         box = settings.replace(box=tuple(map(float, box[: 2 if len(settings.box) == 2 else None]))).box
@@ -52,7 +52,7 @@ class Course:
         if refusal := optimizer.refusal(surface.shapes, surface.has_hessian):
             raise InputError(refusal)
         farthest = starts[:, np.abs(starts).max(axis=0).argmax()]
-        bounds = Bounds.of(surface.settings.replace(start=farthest).build(surface.seed))
+        bounds = Bounds.of(surface.value, surface.box, farthest)
         course = cls(surface, optimizer, steps, bounds)
         if type(optimizer) not in BUILT_IN.values():
             few = np.linspace(0, starts.shape[1] - 1, 5).astype(int)

@@ -76,9 +76,7 @@ def engine_for(optimizer: Optimizer, surface: Surface, varied: tuple[str, ...]) 
         if mode == "numba":
             raise InputError("GDSIM_ENGINE: numba is not installed; install gdsim[fast]")
         mode = "numpy"
-    return _engines(
-        Structure.of(optimizer, varied), surface.formula, bool(surface.settings.noise), varied, mode
-    )
+    return _engines(Structure.of(optimizer, varied), surface.formula, bool(surface.noise), varied, mode)
 
 
 @atexit.register

@@ -15,7 +15,6 @@ from gdsim.expressions import define, emit, substitute, variable
 from gdsim.optimizers import Optimizer, State
 from gdsim.optimizers.registry import BUILT_IN
 from gdsim.problems.surface import Surface
-from gdsim.problems.surface.bounds import Bounds
 from gdsim.problems.surface.formula import Formula
 from gdsim.settings import Array
 
@@ -23,23 +22,24 @@ from gdsim.settings import Array
 WORTHWHILE_STEPS = 300
 
 
-class Leap(NamedTuple):
+class FloatLoop(NamedTuple):
     loop: Callable[..., Any]
     traced: Trace
     constants: tuple[Any, ...]
     surface: Surface
 
     @classmethod
-    def of(cls, optimizer: Optimizer, surface: Surface, steps: int, bounds: Bounds) -> "Leap | None":
+    def of(cls, optimizer: Optimizer, surface: Surface, steps: int) -> "FloatLoop | None":
         """None for schedules (NumPy's cosine need not be the C library's), branches and users' rules."""
         plain = optimizer.schedule == "constant" and not optimizer.earlier and optimizer.kind in BUILT_IN
         if not plain or steps < WORTHWHILE_STEPS:
             return None
-        generated = _generate(Structure.of(optimizer), surface.formula, bool(surface.settings.noise))
+        generated = _generate(Structure.of(optimizer), surface.formula, bool(surface.noise))
         if generated is None:
             return None
         settings = (getattr(optimizer, name) for name in generated[1].settings)
-        parameters = (surface.settings.parameters[name] for name in surface.formula.parameters)
+        parameters = (surface.parameters[name] for name in surface.formula.parameters)
+        bounds = surface.bounds
         return cls(
             *generated, (bounds.abyss, bounds.ceiling, bounds.escaped, steps, *settings, *parameters), surface
         )
@@ -51,7 +51,7 @@ class Leap(NamedTuple):
     def __call__(self, state: State, stop: int) -> tuple[State, Array]:
         """The state at `stop`, or short of a step that fails or diverges; and rows of (position..., loss)."""
         size, names = len(state.w), self.traced.memory
-        noise = self.surface.noise_over(state.t + 1, stop).tolist() if self.surface.settings.noise else None
+        noise = self.surface.noise_over(state.t + 1, stop).tolist() if self.surface.noise else None
         memory = [x for name in names for x in np.ravel(state.memory[name]).tolist()]
         rows: list[float] = []
         values = iter(
@@ -97,5 +97,5 @@ def _generate(structure: Structure, formula: Formula, noisy: bool) -> tuple[Call
         f"return {state},",
     ]
     return define(
-        "leap", ["steps", "noise", "keep", "abyss", "ceiling", "escaped", *names.values()], body
+        "loop", ["steps", "noise", "keep", "abyss", "ceiling", "escaped", *names.values()], body
     ), traced

@@ -89,7 +89,7 @@ class Kernel:
         settings = course.optimizer.at_step(stop)
         shared = [getattr(settings, name) for name in step.settings]
         shared += [
-            *(surface.settings.parameters[name] for name in self._parameters),
+            *(surface.parameters[name] for name in self._parameters),
             *course.bounds,
             course.steps,
         ]

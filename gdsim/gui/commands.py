@@ -151,7 +151,7 @@ class Commands:
 
     def export_model(self, what: str) -> None:
         """The selected run's "weights" or "predictions" at the step on show."""
-        training, selected = self._player.frame.simulation.problem, self._player.frame.selected
+        training, selected = self._player.frame.problem, self._player.frame.selected
         if not isinstance(training, Training) or not selected:
             self._player.failed.emit(f"Only a model in training has {what}.")
             return

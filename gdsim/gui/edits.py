@@ -4,9 +4,10 @@ from collections.abc import Callable
 from typing import Any
 
 from gdsim.errors import InputError
-from gdsim.experiment import Experiment, ProblemSettings
+from gdsim.experiment import Experiment
 from gdsim.gui.player import Player
 from gdsim.optimizers import Optimizer
+from gdsim.problems.base import ProblemSettings
 from gdsim.problems.surface import SurfaceSettings
 from gdsim.problems.training import TrainingSettings
 from gdsim.studies import working_optimizer

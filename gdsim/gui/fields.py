@@ -10,6 +10,7 @@ from PySide6.QtGui import QColor, QKeyEvent, QKeySequence, QMouseEvent, QPainter
 from PySide6.QtWidgets import QCheckBox, QLineEdit, QSlider, QWidget
 
 from gdsim.errors import InputError
+from gdsim.formatting import exact
 from gdsim.gui.player import Player
 from gdsim.gui.plotting.drawing import pen
 from gdsim.gui.widgets import STRETCH, Choice, column, control, described, label, row, say, tool
@@ -17,13 +18,6 @@ from gdsim.settings import Control
 
 NOTCHES = 1000
 _HANDLE = 12
-
-
-def exact(value: Any) -> str:
-    """The shortest text that reads back as this very value."""
-    if isinstance(value, tuple):
-        return ", ".join(map(exact, value))
-    return str(value).removesuffix(".0").replace("e-0", "e-")
 
 
 def read_number(text: str, kind: type = float) -> Any:

@@ -10,9 +10,10 @@ from gdsim.experiment import Experiment
 from gdsim.gui.editor import Editor
 from gdsim.gui.theme import LIGHT, Theme
 from gdsim.optimizers import Line, explain
+from gdsim.problems.base import Problem
 from gdsim.problems.surface import Surface
 from gdsim.problems.training import Training
-from gdsim.simulation import Frame, Problem, Simulation
+from gdsim.simulation import Frame, Simulation
 from gdsim.tasks.jobs import Job, finish
 from gdsim.tasks.threads import slices_in_thread
 

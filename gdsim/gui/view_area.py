@@ -21,8 +21,8 @@ from gdsim.gui.views.surface_3d import ReliefPlot
 from gdsim.gui.views.sweep import SweepPlot
 from gdsim.gui.views.weights import ConfusionPlot, WeightsPlot
 from gdsim.gui.widgets import STRETCH, Choice, boxed, button, column, control, described, row, tool
+from gdsim.problems.base import Problem
 from gdsim.problems.surface import Surface
-from gdsim.simulation import Problem
 
 _STUDIES = {"sweep": "Sweep", "compare": "Fair race"}
 
@@ -168,14 +168,14 @@ class Stage(QWidget):
     def _choose(self, index: int) -> None:
         name = list(self._titles)[index]
         # In training, the data and the weights are different planes.
-        same_plane = isinstance(self.player.frame.simulation.problem, Surface) or {name, self.view_name} == {
+        same_plane = isinstance(self.player.frame.problem, Surface) or {name, self.view_name} == {
             "contour",
             "3d",
         }
         self.player.show(name=name, zoom=self.player.view.zoom if same_plane else ())
 
     def _follow(self) -> None:
-        problem, view = self.player.frame.simulation.problem, self.player.view
+        problem, view = self.player.frame.problem, self.player.view
         self.tabs.blockSignals(True)
         if self._titles != (titles := views_of(problem)):
             self._titles = titles

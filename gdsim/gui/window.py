@@ -34,7 +34,7 @@ from gdsim.gui.style import palette, style_sheet
 from gdsim.gui.theme import DARK, LIGHT
 from gdsim.gui.view_area import Stage
 from gdsim.gui.widgets import STRETCH, boxed, column, control, label, say, scrolling
-from gdsim.lessons.stage import place_of
+from gdsim.lessons.scene import place_of
 
 PRESENTING_SCALE = 1.6
 SIDEBAR_WIDTH, READOUT_WIDTH = 296, 352

@@ -9,8 +9,9 @@ from pydantic import Field, model_validator
 
 from gdsim.errors import InputError, unknown
 from gdsim.experiment import Experiment
+from gdsim.formatting import counted, listed, number
 from gdsim.lessons.measures import check_measurable, measure, written
-from gdsim.lessons.stage import Stage, Table, at, place_of
+from gdsim.lessons.scene import Scene, Toml, at, place_of
 from gdsim.optimizers import Optimizer
 from gdsim.settings import NameOrNumber, Settings
 from gdsim.simulation import Frame, Standing
@@ -50,7 +51,7 @@ class Rules(Settings):
     accuracy: float | None = Field(None, gt=0, le=1)
     test_accuracy: float | None = Field(None, gt=0, le=1)
     allow: tuple[str, ...] = Field(("settings",), min_length=1, max_length=50)
-    solution: Table
+    solution: Toml
 
     @property
     def targets(self) -> dict[str, float]:
@@ -72,16 +73,16 @@ class Challenge:
     solution: Experiment
 
     @classmethod
-    def of(cls, rules: Rules, stage: Stage) -> Self:
+    def of(cls, rules: Rules, scene: Scene) -> Self:
         with at("solution"):
-            challenge = cls(rules, stage.experiment, stage.changed(rules.solution).experiment)
+            challenge = cls(rules, scene.experiment, scene.changed(rules.solution).experiment)
         with at("run"):
             names = challenge._names()
         for name in rules.allow:
             if name not in names:
                 raise InputError("allow: " + unknown("setting", name, names))
         for name in rules.targets:
-            check_measurable(name, stage.experiment, rules.to if name == "distance" else ())
+            check_measurable(name, scene.experiment.problem, rules.to if name == "distance" else ())
         return challenge
 
     @property
@@ -89,14 +90,14 @@ class Challenge:
         """The task in plain text."""
         allow, staged, names = self.rules.allow, self.staged, self._names()
         who = "an optimizer" if "kind" in allow else staged.labels[place_of(self.rules.run, staged)]
-        aims = _listed([self._aim(name, target) for name, target in self.rules.targets.items()])
+        aims = listed([self._aim(name, target) for name, target in self.rules.targets.items()])
         count, unit = (staged.steps, "step") if staged.steps else (staged.epochs, "epoch")
-        when = "" if "steps" in allow else f" after {count:,} {unit}{'s' * (count != 1)}"
-        return f"Make {who} end {aims}{when}. You may change {_listed([names[name] for name in allow])}."
+        when = "" if "steps" in allow else f" after {counted(count, unit)}"
+        return f"Make {who} end {aims}{when}. You may change {listed([names[name] for name in allow])}."
 
     def judge(self, frame: Frame) -> Judgement:
         """Judge the end of an edited experiment by the best of its runs that keeps to the rules."""
-        experiment = frame.simulation.experiment
+        experiment = frame.experiment
         if broken := self._forbidden(self._changes_to_race(experiment)):
             return Judgement(False, broken)
         if not frame.standings:
@@ -110,8 +111,8 @@ class Challenge:
             places = [standing.entrant.place for standing in frame.standings]
             by_place = dict(zip(places, faults, strict=True))
             return Judgement(False, by_place.get(place_of(self.rules.run, self.staged), faults[0]))
-        if frame.step < frame.simulation.steps:
-            return Judgement(False, f"Play on to step {frame.simulation.steps:,}.")
+        if frame.step < frame.steps:
+            return Judgement(False, f"Play on to step {frame.steps:,}.")
         return min((self._score(standing) for standing in fair), key=lambda scored: scored[0])[1]
 
     def _score(self, standing: Standing) -> tuple[float, Judgement]:
@@ -125,10 +126,10 @@ class Challenge:
             short = target - value if name.endswith("accuracy") else value - target
             shortfalls.append(math.inf if math.isnan(short) else short)
             side = "least" if name.endswith("accuracy") else "most"
-            found, wanted = _told_apart(name, value, target)
+            found, wanted = _distinguishable(name, value, target)
             reports.append(f"{_TARGETS[name]} {found} (the goal is at {side} {wanted})")
         passed = max(shortfalls) <= 0
-        message = f"{'Solved' if passed else 'Not yet'}: {label} ends with {_listed(reports)}."
+        message = f"{'Solved' if passed else 'Not yet'}: {label} ends with {listed(reports)}."
         return max(shortfalls), Judgement(passed, message)
 
     def _aim(self, name: str, target: float) -> str:
@@ -151,7 +152,7 @@ class Challenge:
     def _forbidden(self, changes: Iterator[str]) -> str:
         names = self._names()
         changed = dict.fromkeys(names.get(name, "the problem") for name in changes)
-        return f"This challenge does not let you change {_listed([*changed], 'or')}." if changed else ""
+        return f"This challenge does not let you change {listed([*changed], 'or')}." if changed else ""
 
     def _changes_to_race(self, experiment: Experiment) -> Iterator[str]:
         before, after = _race(self.staged), _race(experiment)
@@ -181,7 +182,7 @@ class Challenge:
                     yield control.name
 
 
-def _race(experiment: Experiment) -> Table:
+def _race(experiment: Experiment) -> Toml:
     """All that decides a result, apart from the optimizers."""
     problem = {name: value for name, value in experiment.problem if name not in _LOOKS}
     parameters = problem.pop("parameters", {})
@@ -189,14 +190,14 @@ def _race(experiment: Experiment) -> Table:
 
 
 def _number(name: str, value: float, digits: int) -> str:
-    return f"{100 * value:.{digits}g} %" if name.endswith("accuracy") else f"{value:.{digits}g}"
+    return (
+        f"{number(100 * value, digits, plain=True)} %"
+        if name.endswith("accuracy")
+        else number(value, digits, plain=True)
+    )
 
 
-def _told_apart(name: str, value: float, target: float) -> tuple[str, str]:
+def _distinguishable(name: str, value: float, target: float) -> tuple[str, str]:
     """Both as text, with enough digits that a near miss does not read as a hit."""
     enough = (n for n in range(3, 17) if _number(name, value, n) != _number(name, target, n))
     return _number(name, value, next(enough, 10)), _number(name, target, 10)
-
-
-def _listed(items: list[str], word: str = "and") -> str:
-    return f" {word} ".join(filter(None, (", ".join(items[:-1]), items[-1])))

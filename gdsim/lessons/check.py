@@ -51,7 +51,7 @@ def _untrue(page: Page) -> Iterator[str]:
         return
     for number, claim in enumerate(page.claims, 1):
         try:
-            yield from (f"claims[{number}]: {failure}" for failure in claim.failures(page.stage, simulate))
+            yield from (f"claims[{number}]: {failure}" for failure in claim.failures(page.scene, simulate))
         except InputError as error:
             yield f"claims[{number}]: {error}"
 

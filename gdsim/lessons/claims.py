@@ -9,7 +9,7 @@ from pydantic import Field, PlainValidator, model_validator
 from gdsim.errors import InputError, unknown
 from gdsim.experiment import Experiment
 from gdsim.lessons.measures import MEASURES, check_measurable, measure, written
-from gdsim.lessons.stage import Stage, Table, at, place_of
+from gdsim.lessons.scene import Scene, Toml, at, place_of
 from gdsim.settings import Array, NameOrNumber, Settings
 from gdsim.simulation import Frame, Simulation
 from gdsim.simulation.verdicts import Status
@@ -33,7 +33,7 @@ class Reading(Settings):
     step: Step | None = None
     steps: tuple[Step, Step] | None = None
     take: Literal["highest", "lowest", "mean"] | None = None
-    change: Table = {}
+    change: Toml = {}
 
     @model_validator(mode="after")
     def _one_time(self) -> Self:
@@ -45,17 +45,17 @@ class Reading(Settings):
             raise InputError(f"steps: should be [first, last], at most {MAX_SPAN:,} apart")
         return self
 
-    def check(self, stage: Stage) -> None:
+    def check(self, scene: Scene) -> None:
         """Refuse what can be seen to be wrong without running anything."""
         with at("change"):
-            experiment = stage.changed(self.change).experiment
+            experiment = scene.changed(self.change).experiment
         with at("run"):
             if not experiment.optimizers[place_of(self.run, experiment)].enabled:
                 raise InputError("is not enabled")
-        check_measurable(self.of, experiment, self.to)
+        check_measurable(self.of, experiment.problem, self.to)
 
-    def frames(self, stage: Stage, simulate: Simulate) -> Iterator[Frame]:
-        experiment = stage.changed(self.change).experiment
+    def frames(self, scene: Scene, simulate: Simulate) -> Iterator[Frame]:
+        experiment = scene.changed(self.change).experiment
         simulation = simulate(experiment)
         first, last = self.steps or (simulation.steps if self.step is None else self.step,) * 2
         if last > simulation.steps:
@@ -63,8 +63,8 @@ class Reading(Settings):
         for step in range(first, last + 1):
             yield finish(simulation.frame(step, place_of(self.run, experiment)))
 
-    def read(self, stage: Stage, simulate: Simulate) -> Array:
-        values = [self._value(frame) for frame in self.frames(stage, simulate)]
+    def read(self, scene: Scene, simulate: Simulate) -> Array:
+        values = [self._value(frame) for frame in self.frames(scene, simulate)]
         if not self.take:
             return values[0]
         take: Any = {"highest": np.max, "lowest": np.min, "mean": np.mean}[self.take]
@@ -125,28 +125,28 @@ class Claim(Reading):
             raise InputError("within: applies only with equals")
         return self
 
-    def check(self, stage: Stage) -> None:
-        super().check(stage)
+    def check(self, scene: Scene) -> None:
+        super().check(scene)
         for relation, expected in self._comparisons().items():
             if isinstance(expected, Reading):
                 with at(relation):
-                    expected.check(stage)
+                    expected.check(scene)
             elif relation != "equals" and len(expected) > 1:
                 raise InputError(
                     f"{relation}: should be one number, since a vector is compared by its length"
                 )
 
-    def failures(self, stage: Stage, simulate: Simulate) -> Iterator[str]:
+    def failures(self, scene: Scene, simulate: Simulate) -> Iterator[str]:
         """Run the claim, and say how it is false."""
-        for frame in self.frames(stage, simulate) if self.status else ():
+        for frame in self.frames(scene, simulate) if self.status else ():
             assert frame.selected
             if (status := frame.selected.verdict.status) != self.status:
                 yield f"the run is {status} at step {frame.step:,}, not {self.status}"
                 break
         for relation, expected in self._comparisons().items():
-            found = self.read(stage, simulate)
+            found = self.read(scene, simulate)
             if isinstance(expected, Other):
-                wanted = expected.times * expected.read(stage, simulate)
+                wanted = expected.times * expected.read(scene, simulate)
             else:
                 wanted = np.array(expected)
             if relation != "equals" or len(found) != len(wanted) == 1:

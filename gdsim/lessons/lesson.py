@@ -12,7 +12,7 @@ from gdsim.experiment import FORMAT_VERSION, Experiment, check_version, examples
 from gdsim.files import locate, read_toml, resource
 from gdsim.lessons.challenge import Challenge, Rules
 from gdsim.lessons.claims import Claim
-from gdsim.lessons.stage import Stage, Table, at
+from gdsim.lessons.scene import Scene, Toml, at
 from gdsim.lessons.text import paragraphs
 from gdsim.settings import Settings, lower_keys
 
@@ -39,7 +39,7 @@ class _WrittenPage(Settings):
     answer: int | None = None
     explanation: Prose = ""
     experiment: Any = None
-    change: Table = {}
+    change: Toml = {}
     challenge: Rules | None = None
     claims: tuple[Claim, ...] = Field((), max_length=MAX_CLAIMS)
 
@@ -84,7 +84,7 @@ class Page:
     explanation: str
     challenge: Challenge | None
     claims: tuple[Claim, ...]
-    stage: Stage = field(repr=False, compare=False)
+    scene: Scene = field(repr=False, compare=False)
     experiment: Experiment
 
 
@@ -121,7 +121,7 @@ def load_lesson(source: str | os.PathLike[str]) -> Lesson:
         return _lesson(read_toml(path), path.parent)
 
 
-def _lesson(data: Table, folder: Path) -> Lesson:
+def _lesson(data: Toml, folder: Path) -> Lesson:
     lowered = lower_keys(data)
     check_version(lowered)
     if "pages" not in lowered:
@@ -130,27 +130,27 @@ def _lesson(data: Table, folder: Path) -> Lesson:
     pages: list[Page] = []
     for number, page in enumerate(written.pages, 1):
         with at(f"page {number}"):
-            pages.append(_page(_WrittenPage.parse(page), pages[-1].stage if pages else None, folder))
+            pages.append(_page(_WrittenPage.parse(page), pages[-1].scene if pages else None, folder))
     return Lesson(written.title, written.summary, tuple(pages))
 
 
-def _page(page: _WrittenPage, stage: Stage | None, folder: Path) -> Page:
+def _page(page: _WrittenPage, scene: Scene | None, folder: Path) -> Page:
     with at("experiment"):
         if page.experiment is not None:
-            stage = Stage.of(page.experiment, folder)
-        if stage is None:
+            scene = Scene.of(page.experiment, folder)
+        if scene is None:
             raise InputError("is missing; the first page needs one")
     with at("change"):
-        stage = stage.changed(page.change)
-    experiment = stage.experiment
+        scene = scene.changed(page.change)
+    experiment = scene.experiment
     if experiment.view.selected > len(experiment.optimizers):
         raise InputError(f"view.selected: there is no optimizer {experiment.view.selected} on this page")
     if 0 < experiment.steps < experiment.view.step:
         raise InputError(f"view.step: is past the end of the run, {experiment.steps:,}")
     for number, claim in enumerate(page.claims, 1):
         with at(f"claims[{number}]"):
-            claim.check(stage)
+            claim.check(scene)
     with at("challenge"):
-        challenge = Challenge.of(page.challenge, stage) if page.challenge else None
+        challenge = Challenge.of(page.challenge, scene) if page.challenge else None
     prose = page.title, page.text, page.question, page.choices, (page.answer or 1) - 1, page.explanation
-    return Page(*prose, challenge, page.claims, stage, experiment)
+    return Page(*prose, challenge, page.claims, scene, experiment)

@@ -35,11 +35,11 @@ def memory_stride(checkpoints: int, remembered: int) -> int:
     return max(1, math.ceil(checkpoints * remembered / _SAVED_NUMBERS))
 
 
-def refuse_huge_training(optimizers: Iterable[Optimizer], weights: int, steps: int) -> None:
-    marks = len(checkpoint_steps(steps, weights, True))
-    path = weights * (steps if weights <= 2 else marks)
+def refuse_huge_race(optimizers: Iterable[Optimizer], weights: int, steps: int) -> None:
+    count = len(checkpoint_steps(steps, weights, True))
+    path = weights * (steps if weights <= 2 else count)
     memories = [optimizer.memory_size(weights, steps) for optimizer in optimizers]
-    needed = 8 * sum(path + _LIVE_COPIES * size + min(marks * size, _SAVED_NUMBERS) for size in memories)
+    needed = 8 * sum(path + _LIVE_COPIES * size + min(count * size, _SAVED_NUMBERS) for size in memories)
     if needed > MAX_RACE_BYTES:
         raise InputError(
             f"optimizers: they would need about {needed / 1e9:.1f} GB, and the limit is "

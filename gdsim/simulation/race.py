@@ -1,6 +1,5 @@
 """All the enabled optimizers of an experiment, stepped side by side."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -8,14 +7,10 @@ from typing import NamedTuple
 from gdsim.errors import InputError, Progress, no_progress
 from gdsim.experiment import MAX_STEPS, Experiment
 from gdsim.optimizers import Optimizer
-from gdsim.problems.surface import Surface
-from gdsim.problems.surface.bounds import Bounds
-from gdsim.problems.training import Metrics
+from gdsim.problems.base import Metrics, Problem
 from gdsim.settings import Array
-from gdsim.simulation.checkpoints import refuse_huge_training
-from gdsim.simulation.runs import Moment, Problem, Run, Watch
-from gdsim.simulation.surface_run import SurfaceRun
-from gdsim.simulation.training_run import TrainingRun
+from gdsim.simulation.checkpoints import refuse_huge_race
+from gdsim.simulation.runs import Moment, Run, Watch
 from gdsim.simulation.verdicts import Verdict, judge
 from gdsim.tasks.jobs import Job
 
@@ -54,22 +49,26 @@ class Frame(NamedTuple):
     # Whether the training metrics are of these very weights and every row, not the latest estimate.
     exact: bool
 
+    @property
+    def problem(self) -> Problem:
+        return self.simulation.problem
+
+    @property
+    def experiment(self) -> Experiment:
+        return self.simulation.experiment
+
+    @property
+    def steps(self) -> int:
+        return self.simulation.steps
+
 
 def total_steps(experiment: Experiment, problem: Problem) -> int:
-    if isinstance(problem, Surface) or experiment.steps:
+    if experiment.steps:
         return experiment.steps
     steps = experiment.epochs * problem.steps_per_epoch
     if steps > MAX_STEPS:
         raise InputError(f"epochs: {experiment.epochs:,} make {steps:,} steps; the limit is {MAX_STEPS:,}")
     return steps
-
-
-def starter(problem: Problem, steps: int, watch: Watch | None = None) -> Callable[[Optimizer], Run]:
-    """A function that puts an optimizer on this problem."""
-    if isinstance(problem, Surface):
-        bounds = Bounds.of(problem)
-        return lambda optimizer: SurfaceRun(optimizer, problem, steps, watch, bounds)
-    return lambda optimizer: TrainingRun(optimizer, problem, steps, watch)
 
 
 def _dynamics(optimizer: Optimizer) -> Optimizer:
@@ -89,20 +88,20 @@ class Simulation:
         self.experiment = experiment
         self.problem = problem or experiment.problem.build(experiment.seed)
         self.steps = total_steps(experiment, self.problem)
-        if not isinstance(self.problem, Surface):
-            enabled = (optimizer for optimizer in experiment.optimizers if optimizer.enabled)
-            refuse_huge_training(enabled, self.problem.start.size, self.steps)
+        enabled = (optimizer for optimizer in experiment.optimizers if optimizer.enabled)
+        refuse_huge_race(enabled, self.problem.start.size, self.steps)
         kept = []
         if previous and previous.problem is self.problem and previous.steps == self.steps:
             kept = [run for run in previous.runs if watch in (None, run.watch)]
-        start = starter(self.problem, self.steps, watch)
         self.entrants: list[Entrant] = []
         for place, (optimizer, label, style) in enumerate(
             zip(experiment.optimizers, experiment.labels, experiment.styles, strict=True)
         ):
             if optimizer.enabled:
                 rule = _dynamics(optimizer)
-                run = next((run for run in kept if run.optimizer == rule), None) or start(rule)
+                run = next((run for run in kept if run.optimizer == rule), None) or Run(
+                    rule, self.problem, self.steps, watch
+                )
                 self.entrants.append(Entrant(place, label, style, run))
         self.runs: list[Run] = [entrant.run for entrant in self.entrants]
 
@@ -121,9 +120,8 @@ class Simulation:
         step = min(step, self.steps)
         while self.reached < step:
             turn = self.within_reach(step, 0.05)
-            if not isinstance(self.problem, Surface):
-                epoch = self.problem.steps_per_epoch
-                turn = min(turn, (self.reached // epoch + 1) * epoch) if epoch > 8 else turn
+            if (epoch := self.problem.steps_per_epoch) > 8:
+                turn = min(turn, (self.reached // epoch + 1) * epoch)
             for run in self.runs:
                 run.advance(turn)
             progress(turn / step)
@@ -137,27 +135,27 @@ class Simulation:
             standings.append((yield from self._standing(entrant, step, exact)))
             if entrant.place == selected:
                 chosen = standings[-1]
-        return Frame(self, step, tuple(standings), chosen, moment, exact or isinstance(self.problem, Surface))
+        return Frame(self, step, tuple(standings), chosen, moment, exact or self.problem.settings.cheap_loss)
 
     def _standing(self, entrant: Entrant, step: int, exact: bool) -> Job[Standing]:
         run = entrant.run
-        if isinstance(run, SurfaceRun):
+        if run.has_losses:
             yield from run.reach(step)
             last = min(step, run.done)
-            return Standing(
-                entrant, last, run.path[last], float(run.losses[last]), None, run.has_ended_by(step)
-            )
-        assert isinstance(run, TrainingRun)
+            w = run.path[last] if run.has_path else (yield from run.moment(step)).after.w
+            return Standing(entrant, last, w, float(run.losses[last]), None, run.has_ended_by(step))
         state = (yield from run.moment(step)).after
-        metrics = run.estimate(run.marks_until(step) - 1)
-        if exact and not (run.problem.estimate_is_exact and run.marks[run.marks_until(step) - 1] == state.t):
+        metrics = run.estimate(run.checkpoints_until(step) - 1)
+        if exact and not (
+            run.problem.estimate_is_exact and run.checkpoint_steps[run.checkpoints_until(step) - 1] == state.t
+        ):
             metrics = yield from run.problem.measure_in_slices(state.w)
         yield
         return Standing(entrant, state.t, state.w, metrics.loss, metrics, run.has_ended_by(step))
 
     def measure_curves(self, step: int) -> Job[None]:
-        """Fill in the training curves, which a run with nobody watching does without."""
+        """Measure the loss curves that are not recorded while stepping."""
         for run in self.runs:
-            if isinstance(run, TrainingRun):
+            if not run.has_losses:
                 yield from run.moment(step)
                 yield from run.measure_curves(step)

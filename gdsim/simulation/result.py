@@ -2,7 +2,7 @@
 
 import math
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import islice
 from typing import Any
@@ -12,12 +12,9 @@ import numpy as np
 from gdsim.errors import InputError, Progress, no_progress, unknown
 from gdsim.experiment import Source, experiment_of
 from gdsim.files import write_csv
-from gdsim.problems.surface import Surface
-from gdsim.problems.training import Metrics, Training
+from gdsim.problems.base import Metrics, Problem
 from gdsim.settings import Array
 from gdsim.simulation.race import Entrant, Simulation, Standing
-from gdsim.simulation.surface_run import SurfaceRun
-from gdsim.simulation.training_run import TrainingRun
 from gdsim.tasks.jobs import finish
 
 
@@ -32,10 +29,6 @@ def strict_json(value: Any) -> Any:
     if isinstance(value, list | tuple):
         return [strict_json(item) for item in value]
     return None if isinstance(value, float) and not math.isfinite(value) else value
-
-
-def metric_names(task: str) -> tuple[str, ...]:
-    return ("loss", "r2", "test_loss", "test_r2") if task == "regression" else Metrics._fields
 
 
 @dataclass(frozen=True)
@@ -61,12 +54,11 @@ class RunResult:
     def history(self) -> dict[str, Array]:
         """`step`, `loss` and `position` at every step of a surface, or at the checkpoints of a training."""
         run, count = self.standing.entrant.run, self.steps + 1
-        if isinstance(run, SurfaceRun):
+        if run.has_losses and run.has_path:
             return {"step": np.arange(count), "loss": run.losses[:count], "position": run.path[:count]}
-        assert isinstance(run, TrainingRun)
         finish(run.measure_curves(self.steps))
         states = run.checkpoints[: run.measured]
-        curves = zip(metric_names(run.problem.data.task), run.curves[: run.measured].T, strict=True)
+        curves = zip(run.problem.metric_names, run.curves[: run.measured].T, strict=False)
         steps, weights = np.array([state.t for state in states]), np.array([state.w for state in states])
         return {"step": steps, **dict(curves), "position": weights}
 
@@ -75,15 +67,7 @@ class RunResult:
         run = self.standing.entrant.run
         state = finish(run.moment(self.steps)).after
         data |= {"gradient_evaluations": state.gradients, "function_evaluations": state.values}
-        if isinstance(run, TrainingRun) and self.metrics:
-            data |= {"accuracy": None, "test_accuracy": None}
-            data |= zip(metric_names(run.problem.data.task), self.metrics, strict=True)
-            if run.problem.settings.model != "mlp":
-                with np.errstate(all="ignore"):
-                    data["weights"] = dict(run.problem.weights_in_own_units(self.position))
-        else:
-            data["position"] = self.position
-        return strict_json(data)
+        return strict_json(data | run.problem.describe_end(self.position, self.metrics))
 
 
 @dataclass(frozen=True)
@@ -99,19 +83,9 @@ class Result:
 
     def to_data(self) -> dict[str, Any]:
         """What `gdsim run --json` prints."""
-        data: dict[str, Any] = {"runs": [run.to_data() for run in self.runs]}
-        problem = self.simulation.problem
-        if not isinstance(problem, Surface):
-            table = problem.data
-            data["data"] = {
-                "rows": table.rows,
-                "features": table.features,
-                "classes": len(table.classes) or None,
-                "target": table.target_name,
-                "task": table.task,
-                "report": table.report,
-            }
-        return strict_json(data)
+        return strict_json(
+            {"runs": [run.to_data() for run in self.runs]} | self.simulation.problem.describe()
+        )
 
     def write_csv(self, path: str | os.PathLike[str], progress: Progress = no_progress) -> None:
         """Every step of every run, a row each."""
@@ -119,26 +93,25 @@ class Result:
 
     def write_weights(self, path: str | os.PathLike[str]) -> None:
         """The weights that every run ended with, in the data's own units."""
-        write_csv(path, self._for_each_run(Training.weights_table))
+        write_csv(path, self._for_each_run("weights"))
 
     def write_predictions(self, path: str | os.PathLike[str]) -> None:
         """What every run's final model predicts for each row of the data."""
-        write_csv(path, self._for_each_run(Training.predictions_table))
+        write_csv(path, self._for_each_run("predictions"))
 
-    def _for_each_run(self, table: Callable[[Training, Array], Iterator[Any]]) -> Iterator[Sequence[Any]]:
-        problem = self.simulation.problem
-        if isinstance(problem, Surface):
+    def _for_each_run(self, what: str) -> Iterator[Sequence[Any]]:
+        if not (training := self.simulation.problem.offering("data")):
             raise InputError("only a training problem has weights and predictions")
-        yield ("label", *next(table(problem, problem.start)))
+        table = getattr(training, f"{what}_table")
+        yield ("label", *next(table(training.start)))
         for result in self.runs:
-            yield from ((result.label, *row) for row in islice(table(problem, result.position), 1, None))
+            yield from ((result.label, *row) for row in islice(table(result.position), 1, None))
 
     def _rows(self, progress: Progress) -> Iterator[Sequence[Any]]:
         problem = self.simulation.problem
-        if isinstance(problem, Surface):
-            columns = ("loss", *problem.names, "evaluations")
-        else:
-            columns = ("epoch", "batch_loss", *metric_names(problem.data.task), "evaluations")
+        columns = ("epoch", "batch_loss", *problem.metric_names, "evaluations")
+        if problem.settings.cheap_loss:
+            columns = ("loss", *(problem.names if problem.start.size <= 2 else ()), "evaluations")
         yield ("label", "kind", "step", *columns)
         total = len(self.runs) * (self.simulation.steps + 1)
         for number, result in enumerate(self.runs):
@@ -150,29 +123,33 @@ class Result:
 
 def _every_step(entrant: Entrant) -> Iterator[Sequence[Any]]:
     run = entrant.run
-    if isinstance(run, SurfaceRun):
+    if run.has_losses:
         for first in range(0, run.done + 1, 4096):
             block = slice(first, min(first + 4096, run.done + 1))
-            columns = run.losses[block], *run.path[block].T, run.evaluations[block]
+            columns = run.losses[block], *(run.path[block].T if run.has_path else ()), run.evaluations[block]
             yield from zip(*(column.tolist() for column in columns), strict=True)
         return
-    assert isinstance(run, TrainingRun)
-    problem, state, marks = run.problem, run.checkpoints[0], {*run.marks, run.done}
+    problem, state, measured = run.problem, run.checkpoints[0], {*run.checkpoint_steps, run.done}
     for step in range(run.done + 1):
         state = run.replay(state, step).after
         with np.errstate(all="ignore"):
             batch_loss = float(problem.objective(step + 1).value(state.w))
             # A pass over all the data at every step would cost many times what the training did.
-            metrics = problem.measure(state.w) if step in marks else [math.nan] * len(Metrics._fields)
-        yield (step / problem.steps_per_epoch, batch_loss, *metrics, state.gradients + state.values)
+            metrics = problem.measure(state.w) if step in measured else Metrics(math.nan)
+        yield (
+            step / problem.steps_per_epoch,
+            batch_loss,
+            *metrics[: len(problem.metric_names)],
+            state.gradients + state.values,
+        )
 
 
-def run(experiment: Source, progress: Progress = no_progress) -> Result:
-    """Run an experiment, a file or an example to its end."""
+def run(experiment: Source, progress: Progress = no_progress, problem: Problem | None = None) -> Result:
+    """Run an experiment, a file or an example to its end, on its `problem` if that is already built."""
     experiment = experiment_of(experiment)
     if not any(optimizer.enabled for optimizer in experiment.optimizers):
         raise InputError("optimizers: there is nothing to run; add or enable one under [[optimizers]]")
-    simulation = Simulation(experiment, experiment.problem.build(experiment.seed))
+    simulation = Simulation(experiment, problem)
     simulation.advance(simulation.steps - 1, progress)
     frame = finish(simulation.frame(simulation.steps))
     return Result([RunResult.of(standing) for standing in frame.standings], simulation)

@@ -3,19 +3,18 @@
 import math
 import time
 from bisect import bisect_right
-from collections.abc import Callable
-from typing import Any, NamedTuple
+from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
+from gdsim.engine.float_loop import FloatLoop
 from gdsim.optimizers import Optimizer, State, Stepper, Terms
 from gdsim.optimizers.plugins import describe_failure
-from gdsim.problems.surface import Surface
-from gdsim.problems.training import Training
+from gdsim.problems.base import Metrics, Problem
 from gdsim.simulation.checkpoints import checkpoint_steps, memory_stride
 from gdsim.tasks.jobs import Job
 
-Problem = Surface | Training
 # A term to record at every step, and which coordinate of it (from 1; 0 for its norm).
 Watch = tuple[str, int]
 
@@ -45,22 +44,45 @@ def watched_value(terms: Terms, watch: Watch) -> float:
 
 
 class Run:
-    """Records are only ever appended, so all that lies at or before `done` can be read at any time."""
+    """Records are only ever appended, so all that lies at or before `done` can be read at any time.
 
-    def __init__(self, optimizer: Optimizer, problem: Problem, steps: int, watch: Watch | None) -> None:
+    A cheap loss is recorded at every step, and so is a position that can be drawn. The rest is kept at the
+    checkpoints only, and measured when it is asked for.
+    """
+
+    def __init__(
+        self, optimizer: Optimizer, problem: Problem, steps: int, watch: Watch | None = None
+    ) -> None:
         self.optimizer, self.problem, self.steps, self.watch = optimizer, problem, steps, watch
-        self.marks = checkpoint_steps(steps, problem.start.size, isinstance(problem, Training))
-        self._stride = memory_stride(len(self.marks), optimizer.memory_size(problem.start.size, steps))
+        size = problem.start.size
+        self.has_losses, self.has_path = problem.settings.cheap_loss, size <= 2
+        self.checkpoint_steps = checkpoint_steps(steps, size, not (self.has_losses and self.has_path))
+        self._stride = memory_stride(
+            len(self.checkpoint_steps), optimizer.memory_size(problem.start.size, steps)
+        )
         self.watched = np.empty(steps + 1 if watch else 1)
         self.watched[0] = math.nan
-        self.seconds_per_step = 5e-6 + 1e-9 * getattr(problem, "step_cost", 0)
+        self.seconds_per_step = 5e-6 + 1e-9 * problem.step_cost
         refusal = optimizer.refusal(problem.shapes, problem.has_hessian)
         self.ending = Ending(1, refusal) if refusal else None
         self._stepper = optimizer.start(problem.start, steps)
         first = self._stepper.snapshot()
         self.checkpoints = [first]
-        self.front = self._bookmark = first
+        self.front = self._replayed = first
         self._moment = Moment(first, {}, first)
+
+        # Untouched pages cost nothing, so memory follows the steps taken.
+        self.path = np.empty((steps + 1 if self.has_path else 1, size))
+        self.losses = np.zeros(steps + 1 if self.has_losses else 1)
+        self.evaluations = np.zeros(len(self.losses), np.int64)
+        self.path[0], self.losses[0] = problem.start, problem.value(problem.start) if self.has_losses else 0
+        if not math.isfinite(self.losses[0]):
+            self.ending = Ending(0)
+        # The estimated Metrics at each checkpoint, of which the first `measured` are filled in.
+        self.curves = np.empty((len(self.checkpoint_steps), len(Metrics._fields)))
+        self.measured = 0
+        self._estimates: dict[int, Metrics] = {}
+        self._within_reach: dict[int, float] = {}
 
     @property
     def done(self) -> int:
@@ -76,7 +98,7 @@ class Run:
     def advance(self, step: int) -> None:
         """Record up to `step`, or until the run ends."""
         while not self.has_reached(step):
-            self._record(min(step, self.marks[len(self.checkpoints)]))
+            self._record(min(step, self.checkpoint_steps[len(self.checkpoints)]))
 
     def reach(self, step: int) -> Job[None]:
         while not self.has_reached(step):
@@ -96,12 +118,12 @@ class Run:
         if step == 0:
             return Moment(self.checkpoints[0], {}, self.checkpoints[0])
         if self._moment.after.t != step:
-            mark = bisect_right(self.marks, step - 1) - 1
-            saved = self.checkpoints[mark - mark % self._stride], self._bookmark, self._moment.after
+            index = bisect_right(self.checkpoint_steps, step - 1) - 1
+            saved = self.checkpoints[index - index % self._stride], self._replayed, self._moment.after
             state = max((state for state in saved if state.t < step), key=lambda state: state.t)
             while state.t < step - 1:
                 stop = min(step - 1, state.t + self._slice())
-                state = self._bookmark = self.replay(self._leap(state, stop), stop).after
+                state = self._replayed = self.replay(self._fast_forward(state, stop), stop).after
                 yield
             self._moment = self.replay(state, step)
         return self._moment
@@ -115,20 +137,55 @@ class Run:
                 terms = stepper.step(self.problem.objective(t))
         return Moment(state, terms, stepper.snapshot())
 
+    def checkpoints_until(self, step: int) -> int:
+        """How many checkpoints lie at or before `step`."""
+        return min(bisect_right(self.checkpoint_steps, step), len(self.checkpoints))
+
+    def estimate(self, index: int) -> Metrics:
+        """The metrics at the checkpoint with this index."""
+        if index not in self._estimates:
+            with np.errstate(all="ignore"):
+                self._estimates[index] = self.problem.estimate(self.checkpoints[index].w)
+        return self._estimates[index]
+
+    def loss_within_reach(self, index: int) -> float:
+        """A loss that can be attained. Any position can show one, so few checkpoints are tried."""
+        index -= index % 16
+        if index not in self._within_reach:
+            self._within_reach[index] = self.problem.loss_within_reach(self.checkpoints[index].w)
+        return self._within_reach[index]
+
+    def measure_curves(self, step: int) -> Job[None]:
+        while self.measured < self.checkpoints_until(step):
+            self.curves[self.measured] = self.estimate(self.measured)
+            self.measured += 1
+            yield
+
     def _slice(self) -> int:
         return max(1, int(SLICE_SECONDS / self.seconds_per_step))
 
-    def _leap(self, state: State, stop: int) -> State:
-        """Get as far towards `stop` as can be done in one go, recording the way."""
-        return state
+    @cached_property
+    def _float_loop(self) -> FloatLoop | None:
+        surface = self.problem.offering("formula")
+        return FloatLoop.of(self.optimizer, surface, self.steps) if surface and not self.watch else None
+
+    def _fast_forward(self, state: State, stop: int) -> State:
+        """Record as far towards `stop` as the compiled loop can go, if there is one."""
+        if not self._float_loop:
+            return state
+        reached, rows = self._float_loop(state, stop)
+        span = slice(state.t + 1, reached.t + 1)
+        self.path[span], self.losses[span] = rows[:, :-1], rows[:, -1]
+        self.evaluations[span] = np.arange(span.start, span.stop) * self._float_loop.evaluations
+        return reached
 
     def _record(self, stop: int) -> Terms:
         """Take steps up to `stop`, which is not past the next checkpoint. A single step gives its terms."""
         began, count = time.perf_counter(), stop - self.done
         if count > 1:
-            self.front = self._leap(self.front, stop)
+            self.front = self._fast_forward(self.front, stop)
         terms = self._step_to(stop) if self.done < stop else {}
-        if self.done == self.marks[len(self.checkpoints)]:
+        if self.done == self.checkpoint_steps[len(self.checkpoints)]:
             forgets = len(self.checkpoints) % self._stride
             self.checkpoints.append(self.front._replace(memory={}) if forgets else self.front)
         self.seconds_per_step += 0.3 * ((time.perf_counter() - began) / count - self.seconds_per_step)
@@ -137,8 +194,8 @@ class Run:
     def _step_to(self, stop: int) -> Terms:
         if self._stepper.t != self.done:
             self._stepper = Stepper(self.optimizer, self.front, self.steps)
-        stepper = self._stepper
-        step, objective, keep, watch = stepper.step, self.problem.objective, self._keeper(), self.watch
+        stepper, problem, watch, loss = self._stepper, self.problem, self.watch, 0.0
+        step, objective, diverged = stepper.step, problem.objective, problem.diverged
         terms: Terms = {}
         ending = None
         with np.errstate(all="ignore"):
@@ -150,12 +207,13 @@ class Run:
                     break
                 if watch:
                     self.watched[t] = watched_value(terms, watch)
-                if not keep(t, stepper):
+                if self.has_path:
+                    self.path[t] = stepper.w
+                if self.has_losses:
+                    self.losses[t] = loss = problem.value(stepper.w)
+                    self.evaluations[t] = stepper.gradients + stepper.values
+                if diverged(stepper.w, loss):
                     ending = Ending(t)
                     break
         self.front, self.ending = stepper.snapshot(), ending
         return terms
-
-    def _keeper(self) -> Callable[[int, Stepper], Any]:
-        """A function that records step t and says whether the run may go on."""
-        raise NotImplementedError

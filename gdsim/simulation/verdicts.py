@@ -9,8 +9,6 @@ from gdsim.problems.surface import Surface
 from gdsim.settings import Array
 from gdsim.simulation.curvature import Curvature
 from gdsim.simulation.runs import Ending, Run
-from gdsim.simulation.surface_run import SurfaceRun
-from gdsim.simulation.training_run import TrainingRun
 
 Status = Literal["converged", "descending", "oscillating", "stalled", "diverged"]
 
@@ -37,21 +35,19 @@ def judge(run: Run, step: int) -> Verdict:
     with np.errstate(all="ignore"):
         if ending and step >= ending.step:
             return Verdict("diverged", _why_diverged(run, ending))
-        if isinstance(run, SurfaceRun):
-            return _judge_on_surface(run, step)
-        assert isinstance(run, TrainingRun)
-        return _judge_training(run, step)
+        surface = run.problem.offering("formula")
+        return _judge_on_surface(run, surface, step) if surface else _judge_by_loss(run, step)
 
 
 def _rate(run: Run, step: int) -> float:
     return float(run.optimizer.lr_at(max(1, step), run.steps))
 
 
-def _over_the_limit(run: SurfaceRun, step: int, *places: int) -> str:
+def _over_the_limit(run: Run, step: int, *places: int) -> str:
     """Say so if plain descent's rate is above 2/λ at one of these steps of its path."""
     lr = _rate(run, step)
     for place in places if run.optimizer.plain_descent else ():
-        curvature = Curvature.at(run.problem, run.path[place])
+        curvature = Curvature.at(run.problem.offering("formula"), run.path[place])
         if lr > curvature.stability_limit:
             return f"lr {lr:g} is above 2/{curvature.values[-1]:.3g} = {curvature.stability_limit:.3g}"
     return ""
@@ -61,15 +57,15 @@ def _why_diverged(run: Run, ending: Ending) -> str:
     step, lr = ending.step, _rate(run, ending.step)
     at = f"Diverged at step {step:,}"
     smaller = f"Try a smaller learning rate, such as {lr / 10:.3g}."
-    if not isinstance(run, SurfaceRun):
+    if not (surface := run.problem.offering("formula")):
         return f"{at}: the weights blew up. {smaller}"
     w, loss = run.path[step], run.losses[step]
-    if not math.isfinite(loss) and np.abs(w).max() < run.bounds.reach:
+    if not math.isfinite(loss) and np.abs(w).max() < surface.bounds.reach:
         advice = smaller if step else "Choose another start."
         return f"Stopped at step {step:,}: f is undefined at ({', '.join(f'{x:.3g}' for x in w)}). {advice}"
     if np.isnan(w).any():
         return f"Stopped at step {step:,}: the step is undefined here. Try another start."
-    if loss < run.bounds.abyss:
+    if loss < surface.bounds.abyss:
         return f"{at}: the surface falls without end this way. Try another start or fewer steps."
     if limit := _over_the_limit(run, step, *range(min(step, 8))):
         return f"{at}: {limit}. Try a learning rate below that."
@@ -90,8 +86,8 @@ def _falls_away(surface: Surface, w: Array, curvature: Curvature, close: float, 
     return bool((surface.value(probes) < height - slack - 1e-13 * max(abs(height), 1e-3)).any())
 
 
-def _judge_on_surface(run: SurfaceRun, step: int) -> Verdict:
-    surface, close = run.problem, CLOSE * run.bounds.size
+def _judge_on_surface(run: Run, surface: Surface, step: int) -> Verdict:
+    close = CLOSE * surface.bounds.size
     window = slice(max(0, step - WINDOW), step + 1)
     path, losses = run.path[window], run.losses[window]
     w, count = path[-1], len(path) - 1
@@ -136,10 +132,10 @@ def _judge_on_surface(run: SurfaceRun, step: int) -> Verdict:
     )
 
 
-def _judge_training(run: TrainingRun, step: int) -> Verdict:
-    marks = sorted({run.marks_until(round(step * share)) - 1 for share in (0.7, 0.8, 0.9, 1)})
-    first, losses = run.estimate(0).loss, np.array([run.estimate(mark).loss for mark in marks])
-    last, since = losses[-1], f"since step {run.marks[marks[0]]:,}"
+def _judge_by_loss(run: Run, step: int) -> Verdict:
+    indices = sorted({run.checkpoints_until(round(step * share)) - 1 for share in (0.7, 0.8, 0.9, 1)})
+    first, losses = run.estimate(0).loss, np.array([run.estimate(index).loss for index in indices])
+    last, since = losses[-1], f"since step {run.checkpoint_steps[indices[0]]:,}"
     if step < WINDOW // 4:
         return Verdict("descending", f"The loss began at {first:.3g}.")
     smaller = "Try a smaller learning rate."
@@ -155,8 +151,12 @@ def _judge_training(run: TrainingRun, step: int) -> Verdict:
         return Verdict("descending", f"The loss fell by {fall:.3g} {since}.")
     if first - last < 0.01 * first:
         return Verdict("stalled", f"The loss has hardly left {first:.3g}. Try a larger learning rate.")
-    if last - (within_reach := run.loss_within_reach(marks[-1])) > max(0.1 * last, 0.003 * first):
-        advice = "another learning rate" if run.problem.settings.standardize else "standardised features"
+    if last - (within_reach := run.loss_within_reach(indices[-1])) > max(0.1 * last, 0.003 * first):
+        advice = (
+            "another learning rate"
+            if getattr(run.problem.settings, "standardize", True)
+            else "standardised features"
+        )
         stuck = f"The loss has hardly changed {since}, though {within_reach:.3g} can be reached."
         return Verdict("stalled", f"{stuck} Try {advice} or another optimizer.")
     return Verdict("converged", f"The loss has changed by only {abs(fall):.3g} {since}.")

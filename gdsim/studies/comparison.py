@@ -11,10 +11,10 @@ import numpy as np
 
 from gdsim.errors import Progress, no_progress
 from gdsim.experiment import Experiment, Source, experiment_of
+from gdsim.formatting import counted
 from gdsim.optimizers import Optimizer
-from gdsim.problems.surface import MAX_COORDINATE, Surface
+from gdsim.problems.base import Problem
 from gdsim.settings import Array
-from gdsim.simulation import Problem
 from gdsim.simulation.race import total_steps
 from gdsim.simulation.result import strict_json
 from gdsim.studies import stages
@@ -25,8 +25,6 @@ from gdsim.studies.trials import Outcome, Runner, Trial
 DEFAULT_BUDGET = 15
 MAX_BUDGET = MAX_SEEDS = 100
 MAX_RACE_STEPS = 10**9
-# On a surface, a seed moves the start by up to this share of the box.
-START_SPREAD = 0.02
 # Classes that can be told apart perfectly leave the loss no minimum, and any huge rate would win.
 # So a loss below this share of the first counts as solved.
 SOLVED = 1e-3
@@ -91,12 +89,14 @@ def compare(
     return stages.last_stage(compare_stages(experiment, seeds, budget), progress)
 
 
-def compare_stages(experiment: Source, seeds: int = 5, budget: int = DEFAULT_BUDGET) -> Stages[Comparison]:
+def compare_stages(
+    experiment: Source, seeds: int = 5, budget: int = DEFAULT_BUDGET, problem: Problem | None = None
+) -> Stages[Comparison]:
     experiment = experiment_of(experiment)
     stages.check_count("seeds", seeds, 1, MAX_SEEDS)
     stages.check_count("budget", budget, 3, MAX_BUDGET)
     places = stages.enabled_places(experiment)
-    race = _Race(experiment, experiment.problem.build(experiment.seed), places, seeds, budget)
+    race = _Race(experiment, problem or experiment.problem.build(experiment.seed), places, seeds, budget)
     stages.check_work(race.runner.total, race.steps, MAX_RACE_STEPS)
     return race.stages()
 
@@ -109,15 +109,10 @@ class _Race:
         self.steps = total_steps(experiment, problem)
         self.runner = Runner(problem, len(places) * (budget + seeds))
         self.scores: dict[int, dict[float, tuple[float, float]]] = {place: {} for place in places}
-        varied = "first weights and minibatches"
-        if isinstance(problem, Surface):
-            varied = f"start, by up to {START_SPREAD:.0%} of the box" + ", and the noise" * bool(
-                problem.settings.noise
-            )
         self.sentence = (
             f"Each optimizer had {budget} runs of {self.steps:,} steps to tune its learning rate on the "
-            f"{'height' if isinstance(problem, Surface) else 'training loss'}, then ran with "
-            f"{seeds} fresh seed{'s' * (seeds > 1)}; a seed varies the {varied}."
+            f"{problem.loss_name}, then ran with "
+            f"{counted(seeds, 'fresh seed')}; a seed varies the {problem.seed_varies}."
         )
 
     def stages(self) -> Stages[Comparison]:
@@ -136,8 +131,7 @@ class _Race:
         yield Comparison(self.sentence + _WHEN_SOLVED * several_solved, tuple(rows), self.problem.floor, 1.0)
 
     def _solved(self, curve: Array, last: float) -> bool:
-        classifies = not isinstance(self.problem, Surface) and self.problem.data.classes
-        return bool(classifies and last < SOLVED * curve[0] < math.inf)
+        return bool("classes" in self.problem.offers and last < SOLVED * curve[0] < math.inf)
 
     def _rank(self, row: Contender) -> tuple[float, ...]:
         if self._solved(row.median_curve, row.loss):
@@ -145,11 +139,10 @@ class _Race:
         return *self._score(row.median_curve, row.loss), row.diverged
 
     def _work(self, finals: dict[int, Outcome]) -> Iterator[None]:
-        settings, seed = self.experiment.problem, self.experiment.seed
         wanted = [(place, rate) for place in self.scores for rate in first_rates(self.budget)]
         while wanted:
             outcomes: dict[int, Outcome] = {}
-            trials = [Trial(settings, seed, self._with_rate(*pair), self.steps) for pair in wanted]
+            trials = [Trial(self._with_rate(*pair), self.steps) for pair in wanted]
             yield from self.runner.run(trials, outcomes)
             # Only the curve is read, and it holds nothing of the test split.
             for index, (place, rate) in enumerate(wanted):
@@ -163,9 +156,11 @@ class _Race:
                 for place, scores in self.scores.items()
                 for rate in next_rates(scores)[: self.budget - len(scores)]
             ]
-        fresh = [(seed + 1 + number) % 2**32 for number in range(self.seeds)]
+        fresh = [(self.experiment.seed + 1 + number) % 2**32 for number in range(self.seeds)]
         tuned = [self._with_rate(place, self._best_rate(place)) for place in self.scores]
-        yield from self.runner.run([self._final(rule, seed) for rule in tuned for seed in fresh], finals)
+        yield from self.runner.run(
+            [Trial(rule, self.steps, seed) for rule in tuned for seed in fresh], finals
+        )
 
     def _score(self, curve: Array, last: float) -> tuple[float, float]:
         """Losses that differ only by rounding tie, and then the run that fell sooner wins."""
@@ -178,21 +173,13 @@ class _Race:
     @cached_property
     def _scale(self) -> float:
         problem = self.problem
-        return abs(float(problem.value(problem.start))) if isinstance(problem, Surface) else 1.0
+        return abs(float(problem.value(problem.start))) if problem.settings.cheap_loss else 1.0
 
     def _with_rate(self, place: int, rate: float) -> Optimizer:
         return self.experiment.optimizers[place].replace(lr=rate, earlier=())
 
     def _best_rate(self, place: int) -> float:
         return min(sorted(self.scores[place]), key=self.scores[place].__getitem__)
-
-    def _final(self, optimizer: Optimizer, seed: int) -> Trial:
-        settings, problem = self.experiment.problem, self.problem
-        if isinstance(problem, Surface):
-            sides = np.ptp(np.reshape(problem.box, (-1, 2)), axis=1)
-            nudge = START_SPREAD * sides * np.random.default_rng(seed).uniform(-1, 1, len(sides))
-            settings = settings.replace(start=np.clip(problem.start + nudge, -MAX_COORDINATE, MAX_COORDINATE))
-        return Trial(settings, seed, optimizer, self.steps)
 
     def _contender(self, place: int, outcomes: list[Outcome]) -> Contender:
         rate, scores = self._best_rate(place), self.scores[place]

@@ -1,4 +1,4 @@
-"""The training loss over a plane of weights, on which the runs' paths can be drawn."""
+"""The loss over a plane of weights, on which the runs' paths can be drawn."""
 
 import math
 from collections.abc import Sequence
@@ -8,7 +8,8 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from gdsim.problems.training import Training
+from gdsim.pca import principal_axes
+from gdsim.problems.base import Problem
 from gdsim.settings import Array
 from gdsim.studies.stages import Frozen
 from gdsim.tasks.jobs import Job
@@ -16,13 +17,13 @@ from gdsim.tasks.jobs import Job
 _MARGIN = 0.15
 # The principal components come from at most so many points, and so many numbers.
 _MOST_POINTS, _MOST_NUMBERS = 160, 3_000_000
-# Roughly the operations for one height, and for all those of one slice.
-_POINT_WORK, _SLICE_WORK = 150_000, 1_000_000
+# Roughly the operations in one slice of work.
+_SLICE_WORK = 1_000_000
 
 
 @dataclass(frozen=True, eq=False)
 class Landscape(Frozen):
-    training: Training
+    problem: Problem
     # The weights at (0, 0), and the change in them along x and along y, a row each.
     origin: Array
     axes: Array
@@ -33,13 +34,13 @@ class Landscape(Frozen):
     box: tuple[float, ...] = ()
 
     @classmethod
-    def of(cls, training: Training, paths: Sequence[Array]) -> Self:
+    def of(cls, problem: Problem, paths: Sequence[Array]) -> Self:
         """The weights' own plane if there are at most two, or that of the paths' principal components."""
-        size = training.start.size
-        kept = [training.start[None], *(_before_blowing_up(training, path) for path in paths if len(path))]
+        size = problem.start.size
+        kept = [problem.start[None], *(_before_diverging(problem, path) for path in paths if len(path))]
         if size <= 2:
-            names = (*training.names, "(the model has one weight)")
-            plane = cls(training, np.zeros(size), np.eye(2, size), True, (names[0], names[1]), (1.0, 0.0))
+            names = (*problem.names, "(the model has one weight)")
+            plane = cls(problem, np.zeros(size), np.eye(2, size), True, (names[0], names[1]), (1.0, 0.0))
             points = np.vstack([*kept, plane._optimum()])
             spreads = np.append(points.var(axis=0), 0)[:2]
             plane = replace(plane, explained=_shares(spreads, spreads.sum()))
@@ -47,7 +48,7 @@ class Landscape(Frozen):
         else:
             origin, axes, explained = _principal_plane(kept)
             x, y = (f"Component {n} ({share:.1%} of the variance)" for n, share in enumerate(explained, 1))
-            plane = cls(training, origin, axes, False, (x, y), explained)
+            plane = cls(problem, origin, axes, False, (x, y), explained)
         return replace(plane, box=_box_around(np.vstack([plane.project(path) for path in kept])))
 
     def project(self, weights: Array) -> Array:
@@ -65,7 +66,7 @@ class Landscape(Frozen):
     def heights(self, xs: ArrayLike, ys: ArrayLike) -> Job[Array]:
         grid = np.array(np.meshgrid(np.asarray(xs, float), np.asarray(ys, float)))
         points, heights = grid.reshape(2, -1), np.empty(grid[0].size)
-        count = max(_SLICE_WORK // (self._rows * self._row_work + self.origin.size + 100), 1)
+        count = max(_SLICE_WORK // ((self.problem.rough_cost or 10_000) + 100), 1)
         for first in range(0, len(heights), count):
             heights[first : first + count] = self._losses(points[:, first : first + count])
             yield
@@ -73,29 +74,16 @@ class Landscape(Frozen):
 
     @property
     def note(self) -> str:
-        rows = len(self.training.data.train_targets)
-        sample = (
-            f"all {rows:,}" if self._rows == rows else f"a fixed sample of {self._rows:,} of the {rows:,}"
-        )
         where = "" if self.exact else ", on the plane that lies closest to the paths"
-        return f"The loss over {sample} training rows{where}."
-
-    @property
-    def _row_work(self) -> int:
-        *hidden, outputs = (shape[1] for shape in self.training.shapes if len(shape) == 2)
-        return self.origin.size // 8 + sum(hidden) + 15 * max(outputs, 2)
-
-    @property
-    def _rows(self) -> int:
-        return min(len(self.training.data.train_targets), max(_POINT_WORK // self._row_work, 16))
+        return f"{self.problem.rough_note}{where}."
 
     def _losses(self, points: Array) -> Array:
-        return self.training.losses(self.weights_at(points), self._rows)
+        return self.problem.rough_losses(self.weights_at(points))
 
     @np.errstate(all="ignore")
     def _optimum(self) -> Array:
         """By Newton's method on differences of heights. On separable data it stops once gains are slight."""
-        point = self.project(self.training.start)
+        point = self.project(self.problem.start)
         stencil, lengths = np.mgrid[-1:2, -1:2].reshape(2, 9), np.array([0, 2, 1, 0.5, 0.1, 0.01, 1e-3])
         first = self.loss_at(point)
         for _ in range(15):
@@ -114,12 +102,12 @@ class Landscape(Frozen):
 
 
 @np.errstate(all="ignore")
-def _before_blowing_up(training: Training, path: Array) -> Array:
+def _before_diverging(problem: Problem, path: Array) -> Array:
     """A path that ends far above its start is cut short, since its end would shrink all else to a dot."""
-    first, last = training.losses(np.array([training.start, path[-1]]).T, 16)
-    if last <= 100 * first and np.isfinite(path[-1]).all():
+    first, last = problem.rough_losses(np.array([problem.start, path[-1]]).T)
+    if last <= 100 * abs(first) and np.isfinite(path[-1]).all():
         return path
-    far = ~(np.linalg.norm(path - training.start, axis=1) < 10 * (1 + np.linalg.norm(training.start)))
+    far = ~(np.linalg.norm(path - problem.start, axis=1) < 10 * (1 + np.linalg.norm(problem.start)))
     return path[: far.argmax()] if far.any() else path
 
 
@@ -138,21 +126,9 @@ def _principal_plane(paths: list[Array]) -> tuple[Array, Array, tuple[float, flo
     points = points if len(points) else paths[0].copy()
     # Measured from the first point, weights that have not moved are exactly zero.
     origin = points[0] + (points - points[0]).mean(axis=0)
-    points -= origin
-    # There are far fewer points than weights, so the eigenvectors come from the points' inner products.
-    spreads, mixes = np.linalg.eigh(points @ points.T)
-    axes = [
-        mixes[:, k] @ points for k in range(-1, -min(len(points), 3), -1) if spreads[k] > 1e-12 * spreads[-1]
-    ]
-    shares = _shares(np.append(spreads[::-1][: len(axes)], [0, 0])[:2], float(spreads.sum()))
-    # Where the paths span no plane, fixed random directions complete it.
-    random = np.random.default_rng(0)
-    axes += [random.standard_normal(size) for _ in range(2 - len(axes))]
-    x = axes[0] / np.linalg.norm(axes[0])
-    y = axes[1] - (axes[1] @ x) * x
-    plane = np.array([x, y / np.linalg.norm(y)])
+    plane, (x, y) = principal_axes(points - origin, 2)
     # The start lies to the lower left, so that the picture does not flip as the paths grow.
-    return origin, plane * np.where(plane @ (paths[0][0] - origin) > 0, -1, 1)[:, None], shares
+    return origin, plane * np.where(plane @ (paths[0][0] - origin) > 0, -1, 1)[:, None], (float(x), float(y))
 
 
 def _box_around(points: Array) -> tuple[float, ...]:

@@ -9,7 +9,6 @@ import numpy as np
 from gdsim.errors import InputError, unknown
 from gdsim.experiment import Experiment
 from gdsim.optimizers import Optimizer
-from gdsim.problems.surface import SurfaceSettings
 from gdsim.settings import Array, Control
 from gdsim.studies.stages import Frozen, optimizer_at
 
@@ -84,7 +83,7 @@ def default_vary(experiment: Experiment, place: int | None = None) -> tuple[str,
     ]
     own = [name for name in own if name not in Optimizer.model_fields and controls[name].type is float]
     second = next((name for name in (*_SECOND, *own) if name in own), None)
-    if isinstance(experiment.problem, SurfaceSettings):
+    if "formula" in experiment.problem.offers:
         # A line search evaluates the surface many times a step.
         rates, others = (64, 64) if hasattr(optimizer, "search") else (256, 256)
     else:

@@ -12,11 +12,11 @@ import numpy as np
 
 from gdsim.engine.batch_loop import Course, Flock
 from gdsim.errors import InputError, Progress, no_progress
-from gdsim.experiment import Experiment, Source, experiment_of
+from gdsim.experiment import Source, experiment_of
 from gdsim.optimizers import Optimizer
+from gdsim.problems.base import Problem
 from gdsim.problems.surface import Surface
 from gdsim.problems.surface.minima import Terrain
-from gdsim.problems.training import Training
 from gdsim.settings import Array
 from gdsim.simulation.convergence import MAX_MOVES, Fates, Tolerance, follow
 from gdsim.simulation.race import total_steps
@@ -74,8 +74,10 @@ def sweep(
     return stages.last_stage(sweep_stages(experiment, vary, place), progress)
 
 
-def sweep_stages(experiment: Source, vary: Sequence[str], place: int | None = None) -> Stages[SweepMap]:
-    """Maps with ever fewer cells pending."""
+def sweep_stages(
+    experiment: Source, vary: Sequence[str], place: int | None = None, problem: Problem | None = None
+) -> Stages[SweepMap]:
+    """Maps with ever fewer cells pending. `problem` is the experiment's, if it is already built."""
     experiment = experiment_of(experiment)
     optimizer = stages.optimizer_at(experiment, place)
     texts = [vary] if isinstance(vary, str) else vary
@@ -84,18 +86,17 @@ def sweep_stages(experiment: Source, vary: Sequence[str], place: int | None = No
     sheet = _Sheet(tuple(parse_vary(text, optimizer) for text in texts))
     if len({axis.name for axis in sheet.axes}) < len(texts):
         raise InputError(f"vary: {sheet.axes[0].name} is given twice")
-    if experiment.problem.kind == "training" and len(sheet.loss) > MAX_TRAININGS:
+    if "formula" not in experiment.problem.offers and len(sheet.loss) > MAX_TRAININGS:
         raise InputError(f"vary: {len(sheet.loss):,} trainings are more than the limit of {MAX_TRAININGS:,}")
-    problem = experiment.problem.build(experiment.seed)
+    problem = problem or experiment.problem.build(experiment.seed)
     if refusal := optimizer.refusal(problem.shapes, problem.has_hessian):
         raise InputError(refusal)
     steps = total_steps(experiment, problem)
-    stages.check_work(
-        len(sheet.loss), steps, MAX_MOVES if isinstance(problem, Surface) else MAX_TRAINING_STEPS
-    )
-    if isinstance(problem, Surface):
-        return _on_surface(sheet, problem, optimizer, steps)
-    return _in_training(sheet, experiment, problem, optimizer, steps)
+    surface = problem.offering("formula")
+    stages.check_work(len(sheet.loss), steps, MAX_MOVES if surface else MAX_TRAINING_STEPS)
+    if surface:
+        return _on_surface(sheet, surface, optimizer, steps)
+    return _one_by_one(sheet, problem, optimizer, steps)
 
 
 class _Sheet:
@@ -151,16 +152,9 @@ def _on_surface(sheet: _Sheet, surface: Surface, optimizer: Optimizer, steps: in
         yield sheet.picture(surface.floor, share)
 
 
-def _in_training(
-    sheet: _Sheet, experiment: Experiment, problem: Training, optimizer: Optimizer, steps: int
-) -> Stages[SweepMap]:
+def _one_by_one(sheet: _Sheet, problem: Problem, optimizer: Optimizer, steps: int) -> Stages[SweepMap]:
     trials = [
-        Trial(
-            experiment.problem,
-            experiment.seed,
-            optimizer.model_copy(update=_settings_at(sheet.axes, *cell)),
-            steps,
-        )
+        Trial(optimizer.model_copy(update=_settings_at(sheet.axes, *cell)), steps)
         for cell in np.ndindex(sheet.shape)
     ]
     outcomes: dict[int, Outcome] = {}
@@ -172,7 +166,7 @@ def _in_training(
                 raise InputError(error)
             sheet.loss[cells] = [np.nan if outcome.diverged else outcome.metrics.loss for outcome in results]
             sheet.steps[cells], sheet.pending[cells] = _steps_to_converge(results), False
-        return sheet.picture(None, len(outcomes) / len(trials))
+        return sheet.picture(problem.floor, len(outcomes) / len(trials))
 
     with closing(Runner(problem, len(trials))) as runner:
         for _ in runner.run(trials, outcomes):

@@ -10,14 +10,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from gdsim.errors import InputError
-from gdsim.experiment import ProblemSettings
 from gdsim.optimizers import Optimizer, plugin_paths
-from gdsim.problems.surface import Surface
-from gdsim.problems.training import Metrics
+from gdsim.problems.base import Metrics, Problem
 from gdsim.settings import Array
-from gdsim.simulation import Problem, Run, SurfaceRun, TrainingRun
-from gdsim.simulation.checkpoints import refuse_huge_training
-from gdsim.simulation.race import starter
+from gdsim.simulation import Run
+from gdsim.simulation.checkpoints import refuse_huge_race
 from gdsim.studies.serving import ONE_THREAD, join_parent
 from gdsim.studies.stages import TURN_SECONDS, cores
 from gdsim.tasks.jobs import Job, finish
@@ -28,14 +25,13 @@ _MOST_PROCESSES = 8
 # Each process holds its own copy of the data.
 _BYTES_OF_COPIES = 2 * 10**9
 _CURVE_POINTS = 64
-NO_METRICS = Metrics(math.nan, math.nan, math.nan, math.nan)
 
 
 class Trial(NamedTuple):
-    problem: ProblemSettings
-    seed: int
     optimizer: Optimizer
     steps: int
+    # For a variant of the problem.
+    seed: int | None = None
 
 
 class Outcome(NamedTuple):
@@ -52,36 +48,25 @@ class Outcome(NamedTuple):
         return not math.isfinite(self.metrics.loss)
 
 
-def start_run(problem: Problem, optimizer: Optimizer, steps: int) -> Run:
-    if not isinstance(problem, Surface):
-        refuse_huge_training([optimizer], problem.start.size, steps)
-    return starter(problem, steps)(optimizer)
-
-
-def attempt(trial: Trial) -> Job[Outcome]:
-    run = start_run(trial.problem.build(trial.seed), trial.optimizer, trial.steps)
+def attempt(problem: Problem, trial: Trial) -> Job[Outcome]:
+    refuse_huge_race([trial.optimizer], problem.start.size, trial.steps)
+    run = Run(trial.optimizer, problem if trial.seed is None else problem.variant(trial.seed), trial.steps)
     yield from run.reach(trial.steps)
-    marks = np.unique(np.linspace(0, len(run.marks) - 1, _CURVE_POINTS).round().astype(int))
-    steps, curve = np.take(run.marks, marks), np.full(len(marks), np.inf)
+    indices = np.unique(np.linspace(0, len(run.checkpoint_steps) - 1, _CURVE_POINTS).round().astype(int))
+    steps, curve = np.take(run.checkpoint_steps, indices), np.full(len(indices), np.inf)
     for place in np.flatnonzero(steps < (run.ending.step if run.ending else np.inf)):
-        if isinstance(run, TrainingRun):
-            curve[place] = run.estimate(marks[place]).loss
-            yield
-        elif isinstance(run, SurfaceRun):
-            curve[place] = run.losses[steps[place]]
-    last, metrics = run.checkpoints[-1], NO_METRICS
-    if not run.ending:
-        metrics = NO_METRICS._replace(loss=float(curve[-1]))
-        if isinstance(run, TrainingRun):
-            metrics = yield from run.problem.measure_in_slices(last.w)
+        curve[place] = run.estimate(indices[place]).loss
+        yield
+    last = run.checkpoints[-1]
+    metrics = Metrics(math.nan) if run.ending else (yield from run.problem.measure_in_slices(last.w))
     curve[np.isnan(curve)] = np.inf
     return Outcome(
         steps, curve, metrics, last.gradients + last.values, run.ending.error if run.ending else ""
     )
 
 
-def _attempt_all(trials: Sequence[Trial]) -> list[Outcome]:
-    return [finish(attempt(trial)) for trial in trials]
+def _attempt_all(problem: Problem, trials: Sequence[Trial]) -> list[Outcome]:
+    return [finish(attempt(problem, trial)) for trial in trials]
 
 
 class Runner:
@@ -89,9 +74,7 @@ class Runner:
 
     def __init__(self, problem: Problem, total: int) -> None:
         self.total, self.finished = total, 0
-        copies = (
-            math.inf if isinstance(problem, Surface) else _BYTES_OF_COPIES / (problem.data.design.nbytes + 1)
-        )
+        self._problem, copies = problem, _BYTES_OF_COPIES / (problem.nbytes + 1)
         self._processes = int(min(cores(), _MOST_PROCESSES, copies))
         self._pool: Any = None
         self._seconds, self._timed = 0.0, 0
@@ -122,7 +105,7 @@ class Runner:
                 yield from self._in_processes(trials, index, outcomes)
                 return
             began = time.thread_time()
-            outcomes[index] = yield from attempt(trial)
+            outcomes[index] = yield from attempt(self._problem, trial)
             self._seconds += time.thread_time() - began
             self._timed += 1
             self.finished += 1
@@ -147,7 +130,9 @@ class Runner:
             while parcels or running:
                 while parcels and len(running) < 2 * self._processes:
                     index = parcels.pop()
-                    running[self._pool.submit(_attempt_all, trials[index : index + size])] = index
+                    running[self._pool.submit(_attempt_all, self._problem, trials[index : index + size])] = (
+                        index
+                    )
                 for future in wait(running, TURN_SECONDS / 2, FIRST_COMPLETED).done:
                     outcomes.update(enumerate(future.result(), running.pop(future)))
                     self.finished += len(future.result())

@@ -1,19 +1,15 @@
 """A learning rate that works on the problem at hand, for an optimizer that is being added."""
 
 import math
-from copy import copy
 
 import numpy as np
 
 from gdsim.experiment import Experiment
 from gdsim.optimizers import Optimizer
-from gdsim.problems.surface import Surface
-from gdsim.problems.surface.minima import Terrain
-from gdsim.problems.training import Training
-from gdsim.simulation import Problem, SurfaceRun, TrainingRun
+from gdsim.problems.base import Problem
 from gdsim.simulation.race import total_steps
+from gdsim.simulation.runs import Run
 from gdsim.studies.rate_search import first_rates, next_rates
-from gdsim.studies.trials import start_run
 from gdsim.tasks.jobs import Job
 
 _TRIALS = 13
@@ -25,24 +21,15 @@ _LEAST_STEPS = 12
 
 
 def working_optimizer(experiment: Experiment, problem: Problem, cls: type[Optimizer]) -> Job[Optimizer]:
-    """The rule with the gentlest learning rate that gets about as far as any does in a short trial."""
+    """The rule with the smallest learning rate that gets about as far as any does in a short trial."""
     default, steps = cls(), total_steps(experiment, problem)
-    if isinstance(problem, Surface):
-        entry = problem.settings.entry
-        if entry and cls.kind in entry.rates:
-            return default.replace(lr=entry.rates[cls.kind])
-        allowance, first, slack = _EVALUATIONS, float(problem.value(problem.start)), 0.001
-        # Leaving the picture downwards is no better than reaching its lowest point.
-        floor = (
-            Terrain(problem, default.replace(weight_decay=0.0)).range[0]
-            if problem.floor is None
-            else -math.inf
-        )
-    else:
-        problem = _lightened(problem, experiment.seed)
+    if known := problem.known_rate(cls.kind):
+        return default.replace(lr=known)
+    problem, floor = problem.for_trials(_TRAINING_WORK / _LEAST_STEPS)
+    allowance, slack, first = _EVALUATIONS, 0.001, problem.estimate(problem.start).loss
+    if not problem.settings.cheap_loss:
         charge = problem.step_cost + _STEP_CHARGE + _WEIGHT_CHARGE * problem.start.size
         allowance, slack = max(int(_TRAINING_WORK / charge), _LEAST_STEPS // 2), 0.05
-        first, floor = problem.estimate(problem.start).loss, 0.0
     if default.refusal(problem.shapes, problem.has_hessian) or not math.isfinite(first):
         return default
 
@@ -78,7 +65,7 @@ def _is_enough(problem: Problem, first: float, floor: float, loss: float) -> boo
 
 def _trial(problem: Problem, optimizer: Optimizer, steps: int, allowance: int) -> Job[float]:
     """The loss near the end of a run that stops when its evaluations are spent; infinite if it diverges."""
-    run = start_run(problem, optimizer, min(steps, allowance))
+    run = Run(optimizer, problem, min(steps, allowance))
     goal = 0
     while goal < run.steps and not run.ending:
         state = run.checkpoints[-1]
@@ -89,23 +76,11 @@ def _trial(problem: Problem, optimizer: Optimizer, steps: int, allowance: int) -
         yield from run.reach(goal)
     if run.ending:
         return math.inf
-    if isinstance(run, SurfaceRun):
+    if run.has_losses:
         return float(run.losses[goal - goal // 10 : goal + 1].mean())
-    assert isinstance(run, TrainingRun)
     last = len(run.checkpoints) - 1
     losses = []
-    for mark in {last, last - last // 8}:
-        losses.append(run.estimate(mark).loss)
+    for index in {last, last - last // 8}:
+        losses.append(run.estimate(index).loss)
         yield
     return float(np.nan_to_num(np.mean(losses), nan=math.inf, posinf=math.inf))
-
-
-def _lightened(problem: Training, seed: int) -> Training:
-    """The same model on few enough rows for a trial of several steps. The rows are already shuffled."""
-    batch = max(int(_TRAINING_WORK / _LEAST_STEPS / problem.start.size), 16)
-    batch = min(batch, problem.step_cost // problem.start.size, 5000)
-    rows = min(len(problem.data.train_targets), max(batch, 5000))
-    data = copy(problem.data)
-    data.rows, data.design = rows, data.design[:rows]
-    data.train_targets, data.test_targets = data.train_targets[:rows], data.test_targets[:0]
-    return Training(problem.settings.model_copy(update={"batch_size": batch}), data, seed)

@@ -12,9 +12,9 @@ from PySide6.QtWidgets import QAbstractButton, QApplication, QTabBar, QTreeWidge
 
 import gdsim
 from gdsim.experiment import examples
+from gdsim.formatting import number
 from gdsim.gui.fields import Entry, Slider
 from gdsim.gui.plotting.canvas import Plot
-from gdsim.gui.plotting.drawing import number
 from gdsim.gui.widgets import Choice
 from gdsim.lessons import lessons
 from gdsim.optimizers import kinds

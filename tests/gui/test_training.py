@@ -6,6 +6,7 @@ from gui.user import count_colour, pixels_of
 from PySide6.QtWidgets import QApplication
 
 import gdsim
+from gdsim.data.datasets import DATASETS
 from gdsim.gui.theme import LIGHT
 from gdsim.gui.view_area import views_of
 
@@ -62,7 +63,7 @@ def test_a_larger_landscape_states_its_variance_and_the_true_loss(start):
 
 def test_points_are_drawn_erased_and_saved(start, tmp_path):
     user = start("line-fit")
-    user.choose("Data set", gdsim.problems.training.DATASETS["drawn"].title)
+    user.choose("Data set", DATASETS["drawn"].title)
     for pen, places in [("class 0", [(-3, 0), (-3, 2)]), ("class 1", [(3, 0), (3, 2)]), ("eraser", [(3, 2)])]:
         user.choose("Pen", pen)
         for place in places:

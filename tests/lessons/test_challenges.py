@@ -7,7 +7,7 @@ SOLVED = {"optimizers": {"1": {"lr": 0.2}}}
 
 
 def judge(page, change, step=None):
-    simulation = Simulation(page.stage.changed(change).experiment)
+    simulation = Simulation(page.scene.changed(change).experiment)
     return page.challenge.judge(finish(simulation.frame(step or simulation.steps)))
 
 

@@ -67,7 +67,7 @@ def test_there_are_at_most_256_checkpoints(steps, weights):
 
 def test_a_long_run_keeps_only_its_checkpoints():
     run = gdsim.run(race(NETWORK, gdsim.SGD(), steps=3000).experiment).simulation.runs[0]
-    assert [state.t for state in run.checkpoints] == run.marks
+    assert [state.t for state in run.checkpoints] == run.checkpoint_steps
 
 
 @pytest.mark.parametrize("problem", [NOISY, NETWORK], ids=["surface", "training"])

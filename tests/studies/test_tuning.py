@@ -33,10 +33,12 @@ def test_tuning_finds_the_best_rate_for_plain_descent():
 @pytest.mark.parametrize("budget", [3, 8, 15])
 def test_every_optimizer_gets_the_same_budget_and_fresh_seeds(monkeypatch, budget):
     seen, attempt = [], trials.attempt
-    monkeypatch.setattr(trials, "attempt", lambda trial: seen.append(trial) or attempt(trial))
+    monkeypatch.setattr(
+        trials, "attempt", lambda problem, trial: seen.append(trial) or attempt(problem, trial)
+    )
     compare(race({"name": "beale"}, 10, SGD(), Adam()), 2, budget)
     for kind in ("sgd", "adam"):
-        assert [trial.seed for trial in seen if trial.optimizer.kind == kind] == [0] * budget + [1, 2]
+        assert [trial.seed for trial in seen if trial.optimizer.kind == kind] == [None] * budget + [1, 2]
 
 
 def test_tuning_never_sees_the_test_split(monkeypatch):

@@ -1,5 +1,7 @@
 """Tables as people bring them: read right, or refused with the cause."""
 
+import hashlib
+
 import numpy as np
 import openpyxl
 import pytest
@@ -8,7 +10,7 @@ from hypothesis import strategies as st
 
 from gdsim.data.limits import MAX_ROWS
 from gdsim.errors import InputError
-from gdsim.problems.training import TrainingSettings, file_fingerprint, preview
+from gdsim.problems.training import TrainingSettings, preview
 
 PLAIN = "mass,span,kind\n1.5,20,cat\n2.25,-30,dog\n3.5,1400,cat\n0.75,50,dog\n"
 VALUES = [[1.5, 20], [2.25, -30], [3.5, 1400], [0.75, 50]]
@@ -187,7 +189,7 @@ def test_a_preview_shows_a_table_whose_target_is_wrong():
 
 def test_a_changed_file_is_read_again_and_reported(tmp_path):
     (path := tmp_path / "pets.csv").write_text(PLAIN)
-    saved = {"file": str(path), "fingerprint": file_fingerprint(path)}
+    saved = {"file": str(path), "fingerprint": hashlib.sha256(path.read_bytes()).hexdigest()[:16]}
     assert read(**saved).report == ()
     path.write_text(PLAIN + "9,9,cat\n")
     assert read(**saved).rows == 5 and "has changed" in read(**saved).report[0]

@@ -11,8 +11,9 @@ from sklearn.decomposition import PCA
 from sklearn.model_selection import train_test_split
 from sklearn.preprocessing import PolynomialFeatures, StandardScaler
 
+from gdsim.data.datasets import DATASETS
 from gdsim.errors import Cancelled, InputError
-from gdsim.problems.training import DATASETS, TrainingSettings
+from gdsim.problems.training import TrainingSettings
 
 
 def build(seed=0, **given):

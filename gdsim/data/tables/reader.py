@@ -11,7 +11,7 @@ from threading import Lock
 from cachetools import LRUCache, cached
 
 from gdsim.data.limits import MAX_CELLS, MAX_ROWS, refuse_beyond
-from gdsim.data.samples import counted, stage
+from gdsim.data.samples import stage
 from gdsim.data.settings import READING, DataSettings
 from gdsim.data.tables.cells import is_word, quoted
 from gdsim.data.tables.columns import Column
@@ -19,13 +19,14 @@ from gdsim.data.tables.layout import Layout, Line, decimal_mark, filled, is_comm
 from gdsim.data.tables.sources import (
     Format,
     Row,
-    file_fingerprint,
     file_rows,
+    fingerprint,
     open_file,
     pasted_rows,
 )
 from gdsim.errors import InputError, Progress
 from gdsim.files import file_stamp
+from gdsim.formatting import counted
 
 _SHOWN_ROWS = 100
 _CHUNK_ROWS = 500
@@ -60,8 +61,9 @@ def _read(key: Hashable, settings: DataSettings, progress: Progress) -> Table:
     try:
         if settings.file:
             with open_file(settings.file) as file:
+                table.fingerprint = fingerprint(file)
+                file.seek(0)
                 _fill(table, file_rows(file, settings, table.format, progress), settings, progress)
-            table.fingerprint = file_fingerprint(settings.file)
         else:
             _fill(table, pasted_rows(settings, table.format), settings, progress)
     except (InputError, OSError) as error:

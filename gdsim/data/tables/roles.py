@@ -7,17 +7,19 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from gdsim.data.limits import MAX_CATEGORIES, MAX_CLASSES, MAX_MAGNITUDE, refuse_beyond
-from gdsim.data.samples import Samples, Task, Variable, counted, find
+from gdsim.data.samples import Samples, Task, Variable, find
 from gdsim.data.settings import DataSettings
 from gdsim.data.tables.cells import is_word, number, quoted
 from gdsim.data.tables.columns import Column
 from gdsim.data.tables.reader import Table
 from gdsim.errors import InputError, Progress
+from gdsim.formatting import counted
 
 _ID = re.compile(r"(?i:(.*[ _.-])?(id|uuid)|id[ _.-].*)|.*[a-z](Id|ID)")
 _COUNTER = re.compile(r"(?i)|index|idx|row|row ?(names?|number)|no\.?|nr\.?|#|unnamed: ?0")
 _DATE = re.compile(r"(\d{1,4}([-/.])\d{1,2}\2\d{1,4}|\d{1,2}:\d\d)\b")
 _MOST_CATEGORIES = 100
+FILE_CHANGED = "The data file has changed since this experiment was saved."
 
 
 class Role(NamedTuple):
@@ -76,7 +78,7 @@ def samples_of(table: Table, settings: DataSettings, progress: Progress) -> Samp
     place = target_of(table, settings)
     report = list(table.format.notes)
     if settings.fingerprint and settings.file and settings.fingerprint != table.fingerprint:
-        report.insert(0, "The data file has changed since this experiment was saved.")
+        report.insert(0, FILE_CHANGED)
     if table.columns[place].is_numeric and place not in _places(settings.categorical, table, "categorical"):
         _refuse_stray(table, table.columns[place])
     target = _target(table, table.columns[place], task_of(table, settings), report)

@@ -52,10 +52,9 @@ class Format:
     notes: list[str] = field(default_factory=list)
 
 
-def file_fingerprint(path: str | os.PathLike[str]) -> str:
+def fingerprint(file: io.BufferedReader) -> str:
     """A short digest of a file's content."""
-    with open_file(path) as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()[:16]
+    return hashlib.file_digest(file, "sha256").hexdigest()[:16]
 
 
 def open_file(path: str | os.PathLike[str]) -> io.BufferedReader:

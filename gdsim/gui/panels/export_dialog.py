@@ -26,7 +26,7 @@ class ExportDialog(QDialog):
         self._window, self._film = window, film
         self.setWindowTitle("Export a film" if film else "Export a picture")
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-        views = views_of(window.player.frame.simulation.problem) | LAYOUTS
+        views = views_of(window.player.frame.problem) | LAYOUTS
         self.view = Choice("What", "What to draw.", lambda _: None)
         self.view.offer([(title, name) for name, title in views.items()], window.stage.view_name)
         self.format = Choice("Format", "The kind of file.", lambda _: None)

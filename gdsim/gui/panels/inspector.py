@@ -7,10 +7,9 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QKeyEvent, QMouseEvent
 from PySide6.QtWidgets import QApplication, QFrame, QSpinBox, QWidget
 
-from gdsim.gui.fields import exact
+from gdsim.formatting import exact, number
 from gdsim.gui.names import letter
 from gdsim.gui.player import Player
-from gdsim.gui.plotting.drawing import number
 from gdsim.gui.typeset import Maths
 from gdsim.gui.widgets import (
     STRETCH,
@@ -27,8 +26,9 @@ from gdsim.gui.widgets import (
     tooltip,
 )
 from gdsim.optimizers import Line
+from gdsim.problems.base import Problem
 from gdsim.problems.surface import Surface
-from gdsim.simulation import Frame, Problem
+from gdsim.simulation import Frame
 
 _BEFORE = Line("before", "w_{t-1}", "Where it stands before the step.")
 _DIGITS = 6
@@ -111,7 +111,7 @@ class Inspector(QWidget):
         if not self.isVisible():
             return
         player, frame = self._player, self._player.frame
-        selected, problem = frame.selected, frame.simulation.problem
+        selected, problem = frame.selected, frame.problem
         lines = (_BEFORE, *player.lines) if selected else ()
         self.walk.setChecked(player.line is not None)
         self.walk.setEnabled(bool(selected))
@@ -169,12 +169,12 @@ class Inspector(QWidget):
         ]
         self.settings.setToolTip(tooltip("; ".join(f"{letter(c.symbol)}: {c.title.lower()}" for c in used)))
         notes = [f"{letter(each.symbol)} = {exact(getattr(optimizer, each.name))}" for each in used]
-        notes.append(_why_inexact(self._player.frame.simulation.problem))
+        notes.append(_why_inexact(self._player.frame.problem))
         return "    ".join(note.replace(" ", "\N{NO-BREAK SPACE}") for note in notes if note)
 
     def _copy(self) -> None:
         frame = self._player.frame
-        names = frame.simulation.problem.names
+        names = frame.problem.names
         table = [("term", *names)]
         for line in (_BEFORE, *self._player.lines):
             if (values := values_of(frame, line)) is not None:

@@ -150,7 +150,7 @@ class LessonPanel(QWidget):
         if not self.lesson or "build" in player.scheduler or frame.simulation is not player.simulation:
             return
         before = self.started, self.finished, self._judged, self._theme
-        at_end = frame.step == frame.simulation.steps and frame.exact
+        at_end = frame.step == frame.steps and frame.exact
         self.started |= player.playing or frame.step > self.page.experiment.view.step
         self.finished |= at_end and (self.started or not self.page.question)
         self._judged, self._theme = None, player.theme

@@ -8,11 +8,12 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QMouseEvent
 from PySide6.QtWidgets import QCheckBox, QFrame, QLabel, QWidget
 
+from gdsim.formatting import exact, number
 from gdsim.gui import edits
-from gdsim.gui.fields import Entry, Field, Form, exact, share_of
+from gdsim.gui.fields import Entry, Field, Form, share_of
 from gdsim.gui.panels.add_optimizer import AddOptimizer
 from gdsim.gui.player import Player
-from gdsim.gui.plotting.drawing import marker_icon, number
+from gdsim.gui.plotting.drawing import marker_icon
 from gdsim.gui.widgets import (
     STRETCH,
     Readout,
@@ -99,7 +100,7 @@ class Card(QFrame):
         optimizer, frame, notes = self.optimizer, self._player.frame, []
         if optimizer.earlier:
             notes.append(f"A branch: these settings apply after step {optimizer.earlier[-1].until:,}.")
-        problem, rate, mark = frame.simulation.problem, self.form.fields["lr"], None
+        problem, rate, mark = frame.problem, self.form.fields["lr"], None
         if optimizer.plain_descent and isinstance(problem, Surface):
             here = [s.w for s in frame.standings if s.entrant.place == self.place and not s.stopped]
             limit = Curvature.at(problem, here[0] if here else problem.start).stability_limit

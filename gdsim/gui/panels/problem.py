@@ -6,13 +6,14 @@ from typing import Any
 
 from PySide6.QtWidgets import QTabBar, QWidget
 
-from gdsim.experiment import Experiment, ProblemSettings
+from gdsim.experiment import Experiment
 from gdsim.gui import edits
 from gdsim.gui.fields import Form
 from gdsim.gui.panels.surface import SurfacePanel
 from gdsim.gui.panels.training import TrainingPanel
 from gdsim.gui.player import Player
 from gdsim.gui.widgets import column, control
+from gdsim.problems.base import ProblemSettings
 from gdsim.problems.surface import SurfaceSettings
 from gdsim.problems.training import TrainingSettings
 

@@ -6,8 +6,9 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QColor, QShowEvent
 from PySide6.QtWidgets import QHeaderView, QTreeWidget, QTreeWidgetItem, QWidget
 
+from gdsim.formatting import number
 from gdsim.gui.player import Player
-from gdsim.gui.plotting.drawing import marker_icon, number
+from gdsim.gui.plotting.drawing import marker_icon
 from gdsim.gui.widgets import column, control, label, tooltip
 from gdsim.problems.training import Training
 from gdsim.simulation import Standing
@@ -49,7 +50,7 @@ class Standings(QWidget):
 
     def _follow(self) -> None:
         frame, table = self._player.frame, self.table
-        problem = frame.simulation.problem
+        problem = frame.problem
         training = problem if isinstance(problem, Training) else None
         tested = bool(training and len(training.data.test_targets))
         score = "R²" if training and not training.data.classes else "test" if tested else "train"

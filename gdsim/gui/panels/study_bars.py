@@ -7,10 +7,11 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QHeaderView, QTreeWidget, QTreeWidgetItem, QWidget
 
 from gdsim.errors import InputError
+from gdsim.formatting import number
 from gdsim.gui import edits
 from gdsim.gui.fields import Entry
 from gdsim.gui.player import Player
-from gdsim.gui.plotting.drawing import marker_icon, number
+from gdsim.gui.plotting.drawing import marker_icon
 from gdsim.gui.studies import Studies
 from gdsim.gui.views.compare import ComparisonPlot, tuning
 from gdsim.gui.views.sweep import varied
@@ -109,13 +110,13 @@ class RankingPanel(QWidget):
         player.view_changed.connect(self._follow)
 
     def _follow(self) -> None:
-        found, experiment = self._plot.comparison, self._player.frame.simulation.experiment
+        found, experiment = self._plot.comparison, self._player.frame.experiment
         if self._player.view.name != "compare":
             return
         self.apply.setEnabled(bool(found))
         self.budget.setText(getattr(self._studies.results.get("compare"), "budget", ""))
         self.table.clear()
-        problem = self._player.frame.simulation.problem
+        problem = self._player.frame.problem
         classifies = isinstance(problem, Training) and bool(problem.data.classes)
         score = "test accuracy" if classifies else "test R²"
         self.table.setHeaderLabels(["Ranking", "tuned", "median loss", "least to greatest", score, ""])

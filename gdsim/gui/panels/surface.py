@@ -7,8 +7,9 @@ from PySide6.QtGui import QInputMethodEvent, QTextCharFormat
 from PySide6.QtWidgets import QApplication, QWidget
 
 from gdsim.errors import InputError
+from gdsim.formatting import exact
 from gdsim.gui import edits
-from gdsim.gui.fields import Entry, Form, exact, read_number
+from gdsim.gui.fields import Entry, Form, read_number
 from gdsim.gui.player import Player
 from gdsim.gui.typeset import Maths
 from gdsim.gui.widgets import Choice, column, described, empty, label, row, say

@@ -6,10 +6,11 @@ from typing import Any
 
 from PySide6.QtWidgets import QWidget
 
+from gdsim.data.datasets import DATASETS
 from gdsim.gui import edits
 from gdsim.gui.player import Player
 from gdsim.gui.widgets import Choice, button, column, label, row, say
-from gdsim.problems.training import DATASETS, Training
+from gdsim.problems.training import Training
 
 
 class TrainingPanel(QWidget):

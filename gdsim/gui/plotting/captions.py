@@ -7,7 +7,8 @@ import numpy as np
 from PySide6.QtCore import QRect, QRectF, Qt
 from PySide6.QtGui import QColor, QFontMetrics, QPainter
 
-from gdsim.gui.plotting.drawing import draw_marker, number, pen
+from gdsim.formatting import number
+from gdsim.gui.plotting.drawing import draw_marker, pen
 from gdsim.gui.theme import Theme, faded
 from gdsim.settings import Array
 from gdsim.simulation import Frame

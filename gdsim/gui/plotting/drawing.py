@@ -205,15 +205,3 @@ def draw_pixels(painter: QPainter, colours: Array, target: QRectF, smooth: bool)
     painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform, smooth)
     # The conversion also copies, so that no image outlives the array behind it.
     painter.drawImage(target, image.convertToFormat(QImage.Format.Format_ARGB32_Premultiplied))
-
-
-def number(value: float, digits: int = 4) -> str:
-    """For reading, with a true minus sign and a short exponent."""
-    if not math.isfinite(value):
-        return "undefined" if math.isnan(value) else "∞" if value > 0 else "−∞"
-    return (
-        f"{value + 0.0:.{digits}g}".replace("e-0", "e-")
-        .replace("e+0", "e")
-        .replace("e+", "e")
-        .replace("-", "−")
-    )

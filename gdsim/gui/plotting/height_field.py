@@ -2,14 +2,15 @@
 
 import numpy as np
 
+from gdsim.formatting import number
 from gdsim.gui.player import Player
 from gdsim.gui.plotting.contour_grid import Ground, grid_lines
-from gdsim.gui.plotting.drawing import number
 from gdsim.gui.plotting.mapping import Box, padded
 from gdsim.problems.surface import Surface
 from gdsim.problems.training import Training
 from gdsim.settings import Array
-from gdsim.simulation import Frame, Standing, SurfaceRun, TrainingRun
+from gdsim.simulation import Frame, Standing
+from gdsim.simulation.runs import Run
 from gdsim.studies import Landscape
 from gdsim.tasks.jobs import Job
 
@@ -33,7 +34,6 @@ class Terrain:
     def path(self, standing: Standing) -> Array:
         """The places on the way, as rows. Later steps only add rows."""
         run = standing.entrant.run
-        assert isinstance(run, SurfaceRun | TrainingRun)
         return run.path[: standing.step + 1]
 
     def head(self, standing: Standing) -> Array:
@@ -83,7 +83,7 @@ class LossTerrain(Terrain):
         self.key, self.home, self.labels = ground, _home(landscape), tuple(landscape.labels)
         self.can_set_start = self.every_step = landscape.exact and training.start.size == 2
         self.start = landscape.project(training.start[None])[0]
-        self._paths: dict[TrainingRun, Array] = {}
+        self._paths: dict[Run, Array] = {}
 
     def ground(self, box: Box, columns: int, rows: int) -> Ground:
         return self._ground
@@ -92,8 +92,7 @@ class LossTerrain(Terrain):
         if self.every_step:
             return super().path(standing)
         run = standing.entrant.run
-        assert isinstance(run, TrainingRun)
-        known, wanted = self._paths.get(run, np.empty((0, 2))), run.marks_until(standing.step)
+        known, wanted = self._paths.get(run, np.empty((0, 2))), run.checkpoints_until(standing.step)
         if len(known) < wanted:
             weights = np.array([state.w for state in run.checkpoints[len(known) : wanted]])
             known = self._paths[run] = np.vstack([known, self.landscape.project(weights)])
@@ -131,7 +130,7 @@ class Surveyor:
     @property
     def terrain(self) -> Terrain | None:
         """None while the first landscape of a training problem is being worked out."""
-        problem, terrain = self._player.frame.simulation.problem, self._terrain
+        problem, terrain = self._player.frame.problem, self._terrain
         if isinstance(problem, Surface):
             if not (isinstance(terrain, SurfaceTerrain) and terrain.surface is problem):
                 self._terrain, self._asked = SurfaceTerrain(problem), None
@@ -149,7 +148,7 @@ class Surveyor:
         training = simulation.problem
         if isinstance(training, Surface):
             return
-        runs = [run for run in simulation.runs if isinstance(run, TrainingRun)]
+        runs = [run for run in simulation.runs if True]
         follows_paths = training.start.size > 2
         recorded = sum(len(run.checkpoints) for run in runs) if follows_paths else 0
         asked = (
@@ -184,9 +183,7 @@ def _same_loss(first: Training, second: Training) -> bool:
     )
 
 
-def _landscape(
-    training: Training, runs: list[TrainingRun], box: Box | None, kept: Landscape | None
-) -> Job[Terrain]:
+def _landscape(training: Training, runs: list[Run], box: Box | None, kept: Landscape | None) -> Job[Terrain]:
     paths = [np.array([state.w for state in run.checkpoints]) for run in runs if not run.ending]
     yield
     landscape = kept or Landscape.of(training, paths or [training.start[None]])

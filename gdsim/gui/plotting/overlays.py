@@ -7,6 +7,7 @@ import numpy as np
 from PySide6.QtCore import QRect
 from PySide6.QtGui import QPainter
 
+from gdsim.formatting import number
 from gdsim.gui.names import term_name
 from gdsim.gui.player import Player
 from gdsim.gui.plotting.captions import Caption
@@ -18,14 +19,13 @@ from gdsim.gui.plotting.drawing import (
     draw_segments,
     inside,
     joined,
-    number,
     pen,
 )
 from gdsim.gui.plotting.mapping import Box
 from gdsim.gui.theme import Theme, faded
 from gdsim.problems.surface import Surface
 from gdsim.settings import Array
-from gdsim.simulation import Standing, SurfaceRun
+from gdsim.simulation import Standing
 from gdsim.simulation.curvature import Curvature
 
 # From rows of coordinates to rows of (x, y) or (x, y, in plain sight).
@@ -123,7 +123,7 @@ class StepOverlays:
 
     def _ghost(self, standing: Standing) -> None:
         run, style = standing.entrant.run, standing.entrant.style
-        if isinstance(run, SurfaceRun) and run.done > standing.step:
+        if run.has_losses and run.done > standing.step:
             ends = self._project(run.path[standing.step : standing.step + 2])
             self._stroke(joined(ends), self._theme.colour(style).name(), 1.2, dashed=True)
             if inside(ends[1], self._area):

@@ -39,7 +39,7 @@ class Predictions:
 
 
 def predict(frame: Frame, scatter: Scatter, box: Box, cells: int, checking_work: float) -> Job[Predictions]:
-    training, data = frame.simulation.problem, scatter.data
+    training, data = frame.problem, scatter.data
     assert isinstance(training, Training)
     # Predicting for prepared inputs; a wide table's inputs take more room than its weights.
     side = int(math.sqrt(min(cells, 4_000_000 // len(data.input_names))))

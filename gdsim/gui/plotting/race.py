@@ -97,7 +97,7 @@ class RacePlot(Plot):
             draw_dots(painter, pixels[pixels[:, 2] > 0] if pixels.shape[1] > 2 else pixels, colour, 2.2, area)
 
         tracks = [self._track(terrain, standing) for standing in self.racers]
-        full_length = frame.simulation.steps if terrain.every_step else 256
+        full_length = frame.steps if terrain.every_step else 256
         trails = [
             Trail(each.entrant.run, each.entrant.style, len(path), partial(_part, project, path), full_length)
             for each, (path, _) in zip(self.racers, tracks, strict=True)
@@ -175,7 +175,7 @@ class RacePlot(Plot):
             return
         box, entrant = (player.view.zoom or terrain.home)[: len(terrain.home)], frame.selected.entrant
         if not self._swarm or self._swarm[0] != (entrant.run, box):
-            self._swarm = (entrant.run, box), Swarm(frame.simulation.experiment, entrant.place, box)
+            self._swarm = (entrant.run, box), Swarm(frame.experiment, entrant.place, box)
             player.scheduler.cancel(self._members)
         self._members.request((self._swarm[1], frame.step), partial(_members, self._swarm[1], frame.step))
 
@@ -201,7 +201,7 @@ class RacePlot(Plot):
             self.player.edit(self.player.experiment.with_problem(start=start), "start")
 
     def _shows_the_experiment(self) -> bool:
-        shown, wanted = self.player.frame.simulation.problem, self.player.simulation.problem
+        shown, wanted = self.player.frame.problem, self.player.simulation.problem
         return type(shown) is type(wanted) and shown.shapes == wanted.shapes
 
     def _seek_dot(self, pixel: Array) -> bool:
@@ -214,7 +214,7 @@ class RacePlot(Plot):
                 distances = np.hypot(*(project(terrain.path(standing)[:MAX_PICKED])[:, :2] - pixel).T)
             index = int(np.nan_to_num(distances, nan=np.inf).argmin())
             if index and distances[index] <= GRAB * self.player.theme.scale:
-                step = index if terrain.every_step else standing.entrant.run.marks[index]
+                step = index if terrain.every_step else standing.entrant.run.checkpoint_steps[index]
                 hits.append((distances[index], step, standing.entrant.place))
         if hits:
             _, step, place = min(hits)

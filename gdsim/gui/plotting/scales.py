@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gdsim.gui.plotting.drawing import number
+from gdsim.formatting import number
 from gdsim.gui.plotting.mapping import Ticks, padded
 from gdsim.settings import Array
 

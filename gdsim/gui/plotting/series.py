@@ -8,17 +8,18 @@ import numpy as np
 from PySide6.QtCore import QLineF
 from PySide6.QtGui import QPainter
 
+from gdsim.formatting import number
 from gdsim.gui.names import term_name
 from gdsim.gui.player import Player
 from gdsim.gui.plotting.canvas import Plot
-from gdsim.gui.plotting.drawing import draw_marker, draw_segments, holds, joined, number, pen
+from gdsim.gui.plotting.drawing import draw_marker, draw_segments, holds, joined, pen
 from gdsim.gui.plotting.mapping import Axes, Mapping
 from gdsim.gui.plotting.scales import Scale, loss_scale, round_spacing
 from gdsim.gui.plotting.trails import WIDTH, Trail, Trails
 from gdsim.gui.theme import faded
 from gdsim.problems.training import Training
 from gdsim.settings import Array
-from gdsim.simulation import Run, Standing, SurfaceRun, TrainingRun
+from gdsim.simulation import Run, Standing
 
 Quantity = Literal["chosen", "score", "lr"]
 DASH = 4  # pixels
@@ -50,7 +51,7 @@ class SeriesPlot(Plot):
 
     @property
     def _training(self) -> Training | None:
-        problem = self.player.frame.simulation.problem
+        problem = self.player.frame.problem
         return problem if isinstance(problem, Training) else None
 
     @property
@@ -72,11 +73,13 @@ class SeriesPlot(Plot):
         if self._quantity == "chosen" and not self._is_loss:
             watched = run.watch == (view.plot, view.coordinate)
             return [Series(standing, run.watched[: run.done + 1], standing.step + 1)] * watched
-        if isinstance(run, SurfaceRun):
+        if run.has_losses:
             return [Series(standing, run.losses[: run.done + 1], standing.step + 1)]
-        assert isinstance(run, TrainingRun)
         curves, first = run.curves[: run.measured], int(self._quantity == "score")
-        shown, steps = min(len(curves), run.marks_until(standing.step)), np.array(run.marks[: len(curves)])
+        shown, steps = (
+            min(len(curves), run.checkpoints_until(standing.step)),
+            np.array(run.checkpoint_steps[: len(curves)]),
+        )
         splits = (False, True) if len(run.problem.data.test_targets) else (False,)
         return [Series(standing, curves[:, first + 2 * test], shown, steps, test) for test in splits if shown]
 
@@ -85,7 +88,7 @@ class SeriesPlot(Plot):
     def _times(self, run: Run, steps: Array | int) -> Any:
         if self.player.view.against == "steps" or self._quantity == "lr":
             return np.asarray(steps) / (self._training.steps_per_epoch if self._training else 1)
-        if isinstance(run, SurfaceRun):
+        if run.has_losses:
             return run.evaluations[steps]
         states = [*run.checkpoints, run.front]
         return np.interp(
@@ -96,13 +99,13 @@ class SeriesPlot(Plot):
         """A short race is shown whole; the axis of a long one doubles as it goes."""
         frame, training = self.player.frame, self._training
         if self.player.view.against == "evaluations" and self._quantity != "lr":
-            whole = frame.simulation.reached == frame.simulation.steps <= 1000
+            whole = frame.simulation.reached == frame.steps <= 1000
             ends = [
                 (each.entrant.run, each.entrant.run.done if whole else each.step) for each in frame.standings
             ]
             most = max([10.0, *(float(self._times(*end)) for end in ends)])
             return math.ceil(most / round_spacing(most, 4)) * round_spacing(most, 4)
-        steps = frame.simulation.steps
+        steps = frame.steps
         halvings = (
             int(math.log2(steps / max(frame.step, 500))) if steps > 1000 and self._quantity != "lr" else 0
         )
@@ -136,7 +139,7 @@ class SeriesPlot(Plot):
         elif self._quantity == "lr":
             self._scale, lowest = Scale(False), 0.0
         elif self._is_loss:
-            name, floor = "loss" if training else "f", self.player.frame.simulation.problem.floor
+            name, floor = "loss" if training else "f", self.player.frame.problem.floor
             self._scale = loss_scale(view.log_loss and highest > lowest, floor, lowest)
             first = float(self._series[0].values[0]) if self._series else math.nan
             # One run that climbs must not squash those that descend; if none does, the climb is the story.
@@ -146,7 +149,7 @@ class SeriesPlot(Plot):
                 )
         else:
             self._scale = Scale(view.log_loss and lowest >= 0)
-            names = self.player.frame.simulation.problem.names
+            names = self.player.frame.problem.names
             if view.plot != "lr":
                 chosen = 0 < view.coordinate <= len(names)
                 name = f"{name}, {names[view.coordinate - 1]:.16}" if chosen else f"|{name}|"

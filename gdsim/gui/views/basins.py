@@ -6,9 +6,10 @@ import numpy as np
 from PySide6.QtCore import QRect
 from PySide6.QtGui import QColor, QPainter
 
+from gdsim.formatting import number
 from gdsim.gui.player import Player
 from gdsim.gui.plotting.captions import Caption, draw_colour_bar
-from gdsim.gui.plotting.drawing import draw_dots, draw_pixels, number
+from gdsim.gui.plotting.drawing import draw_dots, draw_pixels
 from gdsim.gui.plotting.height_field import SurfaceTerrain, Surveyor, Terrain
 from gdsim.gui.plotting.mapping import Mapping
 from gdsim.gui.studies import Studies
@@ -66,7 +67,7 @@ class BasinPlot(ContourPlot):
         super().prepare()
         terrain = self.surveyor.terrain
         if self.racers and terrain:
-            experiment, entrant = self.player.frame.simulation.experiment, self.racers[0].entrant
+            experiment, entrant = self.player.frame.experiment, self.racers[0].entrant
             box, optimizer = self.axes().box[: len(terrain.home)], entrant.run.optimizer
             problem = dict(experiment.problem) | {"start": ()}
             subject = (problem.get("name"), problem.get("formula"), entrant.place, type(optimizer))

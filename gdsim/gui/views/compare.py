@@ -6,10 +6,11 @@ import numpy as np
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QPainter
 
+from gdsim.formatting import number
 from gdsim.gui.player import Player
 from gdsim.gui.plotting.canvas import Plot
 from gdsim.gui.plotting.captions import Caption
-from gdsim.gui.plotting.drawing import draw_marker, draw_segments, inside, joined, number, pen, polygon
+from gdsim.gui.plotting.drawing import draw_marker, draw_segments, inside, joined, pen, polygon
 from gdsim.gui.plotting.layer import Layer
 from gdsim.gui.plotting.mapping import Axes, Mapping
 from gdsim.gui.plotting.scales import Scale, loss_scale
@@ -65,7 +66,7 @@ class ComparisonPlot(Plot):
             # Room under the curves for the statement of the budget.
             low -= 0.14 * (high - low)
         title = "median " + self._scale.title("loss" if found.floor is None else "f")
-        box = (0, self.player.frame.simulation.steps, low, high)
+        box = (0, self.player.frame.steps, low, high)
         return Axes(box, "step", title, None, ticks, right_margin=24)
 
     def draw(self, painter: QPainter, mapping: Mapping) -> None:
@@ -78,7 +79,7 @@ class ComparisonPlot(Plot):
             )
 
     def _draw(self, found: Comparison, mapping: Mapping, painter: QPainter) -> None:
-        theme, styles = self.player.theme, self.player.frame.simulation.experiment.styles
+        theme, styles = self.player.theme, self.player.frame.experiment.styles
         for rank, row in reversed(list(enumerate(found.rows))):
             low, median, high = (
                 mapping.pixels(
@@ -102,7 +103,7 @@ class ComparisonPlot(Plot):
         studies, found = self._studies, self.comparison
         if found and self.player.exporting:
             # On the screen, the ranking's table says this.
-            styles = self.player.frame.simulation.experiment.styles
+            styles = self.player.frame.experiment.styles
             ranking = [
                 Caption(
                     f"{rank}. {row.label:.40}, {tuning(row)}: {number(row.loss)}", "key", styles[row.place]

@@ -6,10 +6,11 @@ import numpy as np
 from PySide6.QtCore import QRect
 from PySide6.QtGui import QPainter
 
+from gdsim.formatting import number
 from gdsim.gui.player import Player
 from gdsim.gui.plotting.captions import Caption, draw_colour_bar
 from gdsim.gui.plotting.contour_grid import Ground
-from gdsim.gui.plotting.drawing import draw_segments, joined, number, pen, polygon
+from gdsim.gui.plotting.drawing import draw_segments, joined, pen, polygon
 from gdsim.gui.plotting.height_field import SurfaceTerrain, Surveyor, Terrain
 from gdsim.gui.plotting.mapping import Axes, Box, Mapping, padded
 from gdsim.gui.plotting.overlays import Project

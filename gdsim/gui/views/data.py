@@ -9,11 +9,12 @@ import numpy as np
 from PySide6.QtCore import QRect, QRectF, Qt
 from PySide6.QtGui import QColor, QPainter, QPen
 
+from gdsim.formatting import number
 from gdsim.gui import edits
 from gdsim.gui.player import Player
 from gdsim.gui.plotting.canvas import Latest, Plot
 from gdsim.gui.plotting.captions import Caption, draw_text
-from gdsim.gui.plotting.drawing import draw_marker, draw_pixels, draw_segments, joined, number, pen
+from gdsim.gui.plotting.drawing import draw_marker, draw_pixels, draw_segments, joined, pen
 from gdsim.gui.plotting.layer import Layer, saved
 from gdsim.gui.plotting.mapping import Axes, Box, Mapping
 from gdsim.gui.plotting.predictions import Prediction, Predictions, predict
@@ -44,11 +45,11 @@ class DataPlot(Plot):
         self._points, self._picture = Layer(), Layer()
 
     def suits(self) -> bool:
-        return isinstance(self.player.frame.simulation.problem, Training)
+        return isinstance(self.player.frame.problem, Training)
 
     @property
     def scatter(self) -> Scatter:
-        training = self.player.frame.simulation.problem
+        training = self.player.frame.problem
         assert isinstance(training, Training)
         if not self._scatter or self._scatter.data is not training.data:
             self._scatter = Scatter(training)
@@ -62,7 +63,7 @@ class DataPlot(Plot):
     def ask(self, box: Box, cells: int, rings: bool) -> None:
         """Predict on a grid of about so many cells, or fewer while playing."""
         frame, scatter, playing = self.player.frame, self.scatter, self.player.in_motion
-        cells = min(cells, int((6e5 if playing else 2e7) / frame.simulation.problem.start.size))
+        cells = min(cells, int((6e5 if playing else 2e7) / frame.problem.start.size))
         key = (
             frame.simulation,
             frame.step,

@@ -6,11 +6,12 @@ import numpy as np
 from PySide6.QtCore import QRect, Qt
 from PySide6.QtGui import QColor, QPainter, QWheelEvent
 
+from gdsim.formatting import number
 from gdsim.gui.player import Player
 from gdsim.gui.plotting.camera import HEIGHT, Camera
 from gdsim.gui.plotting.captions import draw_text
 from gdsim.gui.plotting.contour_grid import grid_lines
-from gdsim.gui.plotting.drawing import draw_segments, joined, number, pen, polygon
+from gdsim.gui.plotting.drawing import draw_segments, joined, pen, polygon
 from gdsim.gui.plotting.height_field import Surveyor, Terrain
 from gdsim.gui.plotting.layer import is_vector
 from gdsim.gui.plotting.mapping import Axes, Box, Mapping

@@ -7,20 +7,12 @@ from PySide6.QtCore import QRect, QRectF
 from PySide6.QtGui import QPainter
 
 from gdsim.errors import InputError
+from gdsim.formatting import number
 from gdsim.gui import edits
 from gdsim.gui.player import Player
 from gdsim.gui.plotting.canvas import Plot
 from gdsim.gui.plotting.captions import Caption, draw_colour_bar
-from gdsim.gui.plotting.drawing import (
-    draw_dots,
-    draw_marker,
-    draw_pixels,
-    draw_segments,
-    inside,
-    joined,
-    number,
-    pen,
-)
+from gdsim.gui.plotting.drawing import draw_dots, draw_marker, draw_pixels, draw_segments, inside, joined, pen
 from gdsim.gui.plotting.layer import Layer
 from gdsim.gui.plotting.mapping import Axes, Mapping, Ticks
 from gdsim.gui.plotting.scales import Scale, log_ticks, loss_scale
@@ -40,7 +32,7 @@ def varied(player: Player) -> list[Axis]:
     selected = player.frame.selected
     if not selected:
         return []
-    experiment, entrant = player.frame.simulation.experiment, selected.entrant
+    experiment, entrant = player.frame.experiment, selected.entrant
     try:
         axes = [parse_vary(text, entrant.run.optimizer) for text in player.view.vary]
     except InputError:
@@ -79,7 +71,7 @@ class SweepPlot(Plot):
         frame = self.player.frame
         if frame.selected:
             experiment, entrant, axes = (
-                frame.simulation.experiment,
+                frame.experiment,
                 frame.selected.entrant,
                 varied(self.player),
             )
@@ -88,7 +80,7 @@ class SweepPlot(Plot):
             vary, problem = [*map(str, axes)], experiment.problem
             source = [getattr(problem, name, "") for name in ("name", "formula", "dataset", "file", "table")]
             subject = (source, entrant.place, type(entrant.run.optimizer), vary)
-            details = (problem, experiment.seed, frame.simulation.steps, fixed)
+            details = (problem, experiment.seed, frame.steps, fixed)
             self._studies.request("sweep", subject, details, sweep_stages, experiment, vary, entrant.place)
 
     def _values(self, sweep: SweepMap) -> tuple[Array, Scale, str]:

@@ -8,10 +8,11 @@ import numpy as np
 from PySide6.QtCore import QRectF
 from PySide6.QtGui import QColor, QPainter
 
+from gdsim.formatting import number
 from gdsim.gui.player import Player
 from gdsim.gui.plotting.canvas import Latest, Plot
 from gdsim.gui.plotting.captions import Caption, draw_text
-from gdsim.gui.plotting.drawing import draw_pixels, number
+from gdsim.gui.plotting.drawing import draw_pixels
 from gdsim.gui.plotting.layer import Layer
 from gdsim.gui.plotting.mapping import Axes, Mapping, Ticks, padded
 from gdsim.gui.theme import ramp
@@ -30,11 +31,11 @@ class ModelPlot(Plot):
         self._latest: Latest[tuple[Training, Any]] = Latest(self)
 
     def suits(self) -> bool:
-        return isinstance(self.player.frame.simulation.problem, Training)
+        return isinstance(self.player.frame.problem, Training)
 
     @property
     def training(self) -> Any:
-        return self.player.frame.simulation.problem
+        return self.player.frame.problem
 
     @property
     def result(self) -> Any:

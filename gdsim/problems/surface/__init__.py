@@ -1,7 +1,7 @@
 """Surfaces: formulas in one or two variables, built in or typed."""
 
 from gdsim.problems.surface.catalogue import catalogue
-from gdsim.problems.surface.settings import MAX_COORDINATE, SurfaceSettings
+from gdsim.problems.surface.settings import SurfaceSettings
 from gdsim.problems.surface.surface import Surface
 
-__all__ = ["MAX_COORDINATE", "Surface", "SurfaceSettings", "catalogue"]
+__all__ = ["Surface", "SurfaceSettings", "catalogue"]

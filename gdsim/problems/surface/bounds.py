@@ -1,10 +1,10 @@
 """Where a run on a surface counts as diverged. Single runs and maps share this one test."""
 
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from gdsim.problems.surface.surface import Surface
 from gdsim.settings import Array
 
 
@@ -18,14 +18,14 @@ class Bounds(NamedTuple):
     size: float
 
     @classmethod
-    def of(cls, surface: Surface) -> "Bounds":
-        box = np.reshape(surface.box, (-1, 2))
+    def of(cls, value: Callable[[Array], Any], sides: tuple[float, ...], start: Array) -> "Bounds":
+        box = np.reshape(sides, (-1, 2))
         grid = np.array(np.meshgrid(*(np.linspace(low, high, 9) for low, high in box)))
-        heights = np.append(surface.value(grid), surface.value(surface.start))
+        heights = np.append(value(grid), value(start))
         heights = heights[np.isfinite(heights)]
         return cls(
             ceiling=float(heights.max(initial=0.0)),
-            reach=1e3 * float(max(np.abs(box).max(), np.abs(surface.start).max())),
+            reach=1e3 * float(max(np.abs(box).max(), np.abs(start).max())),
             abyss=-1e12 * float(np.abs(heights).max(initial=1.0)),
             size=float(np.ptp(box, axis=1).max()),
         )

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gdsim.optimizers import Gradient, Optimizer
-from gdsim.problems.surface import Surface
+from gdsim.problems.surface.surface import Surface
 from gdsim.settings import Array
 from gdsim.tasks.jobs import Job
 

@@ -1,19 +1,20 @@
 """The settings of a surface: a built-in one or a typed formula, with its start, view and parameters."""
 
 import math
+from collections.abc import Sequence
 from typing import Literal, Self
 
 import numpy as np
 from pydantic import field_validator, model_validator
 
-from gdsim.errors import InputError, unknown
+from gdsim.errors import InputError, Progress, no_progress, unknown
+from gdsim.problems.base import Problem, ProblemSettings, register_problem
 from gdsim.problems.surface.catalogue import Entry, Parameter, catalogue
 from gdsim.problems.surface.formula import Formula, parse_formula
 from gdsim.problems.surface.formula.latex import name_latex
-from gdsim.problems.surface.surface import Surface
-from gdsim.settings import Control, Settings, setting
+from gdsim.problems.surface.surface import MAX_COORDINATE, Surface
+from gdsim.settings import Control, setting
 
-MAX_COORDINATE = 1e15
 MIN_WIDTH = 1e-12
 """Of a box, as a share of its distance from 0 when that is above 1."""
 DEFAULT_BOX = (-5.0, 5.0, -5.0, 5.0)
@@ -21,8 +22,14 @@ DEFAULT_BOX = (-5.0, 5.0, -5.0, 5.0)
 START_SHARES = ((0.2, 0.7), (0.8, 0.7), (0.7, 0.8), (0.8, 0.3), (0.2, 0.3), (0.56, 0.53), (0.44, 0.47))
 
 
-class SurfaceSettings(Settings):
+@register_problem
+class SurfaceSettings(ProblemSettings):
     """Give `name` or `formula`. Whatever else is left out is filled in, so a saved file spells it out."""
+
+    title, noun = "Surface", "a surface"
+    offers = frozenset({"formula"})
+    identity = ("name", "formula")
+    measures = ("distance", "curvatures")
 
     kind: Literal["surface"] = "surface"
     name: str = ""
@@ -136,7 +143,19 @@ class SurfaceSettings(Settings):
             )
         return controls
 
-    def build(self, seed: int) -> Surface:
+    @property
+    def plane(self) -> object:
+        return self.box
+
+    def check_measure(self, name: str, point: Sequence[float]) -> None:
+        if point and len(point) != len(self.start):
+            raise InputError(f"to: should be a list of {len(self.start)}, like the start")
+        if name == "distance" and not point and not len(self.build().minima):
+            raise InputError("distance: this surface has no known minimum; give a point, as in to = [0, 0]")
+
+    def build(
+        self, seed: int = 0, progress: Progress = no_progress, previous: Problem | None = None
+    ) -> Surface:
         return Surface(self, seed)
 
 

@@ -1,47 +1,74 @@
 """A surface as the optimizers and the plots see it: values, derivatives and seeded gradient noise."""
 
+import math
 from functools import cached_property, lru_cache
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from gdsim.formatting import exact
+from gdsim.problems.base import Problem
+from gdsim.problems.surface.bounds import Bounds
 from gdsim.problems.surface.formula import parse_formula
 from gdsim.settings import Array
 
-if TYPE_CHECKING:
-    from gdsim.problems.surface.settings import SurfaceSettings
-
 NOISE_BLOCK = 1024
+MAX_COORDINATE = 1e15
+# In a fair race, a seed moves the start by up to this share of the box.
+START_SPREAD = 0.02
 
 
-class Surface:
+class Surface(Problem):
     """Takes one point, shaped (D,), or many, shaped (D, ...). Gives NaN or infinity, never an error."""
 
     has_hessian = True
-    noisy = False
-    """Its own gradient is exact; `objective` adds the noise."""
+    loss_name, loss_symbol = "height", "f"
 
-    def __init__(self, settings: "SurfaceSettings", seed: int) -> None:
-        self.settings = settings
-        self.seed = seed
-        self.formula = parse_formula(settings.text)
-        self.start = np.array(settings.start)
-        self.box = settings.box
-        self.names = self.formula.names
-        self.shapes = ((len(self.names),),)
-        self._parameters = tuple(settings.parameters[name] for name in self.formula.parameters)
+    def __init__(self, settings: Any, seed: int) -> None:
+        """`settings` are `SurfaceSettings`."""
+        super().__init__(settings, seed, np.array(settings.start))
+        self.formula, self.entry = parse_formula(settings.text), settings.entry
+        self.box, self.noise, self.parameters = settings.box, settings.noise, settings.parameters
+        self._parameters = tuple(self.parameters[name] for name in self.formula.parameters)
+        known = self.entry.minima_for(self.parameters) if self.entry else ()
+        # The known minima, a row each.
+        self.minima = np.reshape(known, (-1, len(self.start)))
+        self.floor = min(map(self.value, self.minima), default=None)
+        self.gradient_note = f"g includes noise of {exact(self.noise)}" if self.noise else ""
+        self.seed_varies = (
+            f"start, by up to {START_SPREAD:.0%} of the box{', and the noise' if self.noise else ''}"
+        )
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return self.formula.names
 
     @cached_property
-    def minima(self) -> Array:
-        """The known minima, shaped (k, D)."""
-        entry = self.settings.entry
-        return np.reshape(entry.minima_for(self.settings.parameters) if entry else (), (-1, len(self.names)))
+    def bounds(self) -> Bounds:
+        return Bounds.of(self.value, self.box, self.start)
 
-    @cached_property
-    def floor(self) -> float | None:
-        """The value at the global minimum, where that is known."""
-        return min(map(self.value, self.minima), default=None)
+    def diverged(self, w: Array, loss: float) -> Any:
+        bounds = self.bounds
+        return not bounds.abyss < loss <= bounds.ceiling and bounds.escaped(w, loss)
+
+    def variant(self, seed: int) -> Problem:
+        sides = np.ptp(np.reshape(self.box, (-1, 2)), axis=1)
+        start = self.start + START_SPREAD * sides * np.random.default_rng(seed).uniform(-1, 1, len(sides))
+        return self.settings.replace(start=start.clip(-MAX_COORDINATE, MAX_COORDINATE)).build(seed)
+
+    def usual_length(self) -> dict[str, int]:
+        return {"steps": self.entry.steps if self.entry else 100, "epochs": 0}
+
+    def known_rate(self, kind: str) -> float | None:
+        return self.entry.rates.get(kind) if self.entry else None
+
+    def for_trials(self, work: float) -> tuple[Problem, float]:
+        """Leaving the picture downwards is no better than reaching its lowest point."""
+        lines = (np.linspace(low, high, 33) for low, high in np.reshape(self.box, (-1, 2)))
+        heights = self.value(np.array(np.meshgrid(*lines)))
+        lowest = float(heights[np.isfinite(heights)].min(initial=math.inf))
+        return self, lowest if self.floor is None else -math.inf
 
     def value(self, w: ArrayLike) -> Any:
         return self.formula.value_at(np.asarray(w, float), self._parameters)[0]
@@ -60,17 +87,16 @@ class Surface:
     def noise_at(self, t: int) -> Array:
         """What is added to the gradient at step `t`, from 1: the same for every optimizer in a race."""
         block, row = divmod(t - 1, NOISE_BLOCK)
-        return self.settings.noise * _standard_noise(self.seed, block)[row, : len(self.names)]
+        return self.noise * _standard_noise(self.seed, block)[row, : len(self.names)]
 
     def noise_over(self, first: int, last: int) -> Array:
         """The noise of these steps as rows of two numbers, of which a curve uses the first."""
         blocks = range((first - 1) // NOISE_BLOCK, (last - 1) // NOISE_BLOCK + 1)
         rows = np.vstack([_standard_noise(self.seed, block) for block in blocks])
-        return self.settings.noise * rows[(first - 1) % NOISE_BLOCK :][: last - first + 1]
+        return self.noise * rows[(first - 1) % NOISE_BLOCK :][: last - first + 1]
 
     def objective(self, t: int) -> "Surface | NoisySurface":
-        """What step `t`, from 1, sees."""
-        return NoisySurface(self, self.noise_at(t)) if self.settings.noise else self
+        return NoisySurface(self, self.noise_at(t)) if self.noise else self
 
 
 class NoisySurface:

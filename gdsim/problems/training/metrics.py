@@ -1,7 +1,6 @@
 """Loss and accuracy over a split, in chunks of rows so that memory stays flat."""
 
 from math import nan
-from typing import NamedTuple
 
 import numpy as np
 
@@ -14,19 +13,13 @@ from gdsim.tasks.jobs import Job
 _WORK_IN_A_MILLISECOND = 1_000_000
 
 
-class Metrics(NamedTuple):
-    """For regression the accuracies hold R². The test figures are NaN without a test split."""
-
-    loss: float
-    accuracy: float
-    test_loss: float
-    test_accuracy: float
+def row_work(model: Network) -> int:
+    """Roughly the operations for one row. They are counted because a clock would make results vary."""
+    return model.size // 8 + sum(model.sizes[1:-1]) + 15 * max(model.head.outputs, 2)
 
 
 def rows_in_a_millisecond(model: Network) -> int:
-    """Roughly, and by counting operations: a clock would make results differ from run to run."""
-    work = model.size // 8 + sum(model.sizes[1:-1]) + 15 * max(model.head.outputs, 2)
-    return max(_WORK_IN_A_MILLISECOND // work, 100)
+    return max(_WORK_IN_A_MILLISECOND // row_work(model), 100)
 
 
 class Split:

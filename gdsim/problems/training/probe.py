@@ -1,4 +1,4 @@
-"""A step that ill-scaled inputs cannot slow. It tells a run that has arrived from one that only crawls."""
+"""A preconditioned step, which badly scaled inputs cannot slow. It shows whether a slow run has converged."""
 
 from functools import cached_property
 
@@ -16,7 +16,7 @@ _MOST_INPUTS = 200
 _ROWS_A_WEIGHT = 20
 
 
-class Shortcut:
+class Probe:
     """Moves the first layer alone, down the gradient that it would have if its inputs were whitened."""
 
     def __init__(self, model: Network, penalty: Penalty | None, sample: Split, is_whole: bool) -> None:

@@ -1,82 +1,78 @@
-"""The description of a training problem."""
+"""Training as a kind of problem: its data file, changing its data, and building it."""
 
-from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
+import os
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, Self
 
-from pydantic import Field, model_validator
-
-from gdsim.data.datasets import DATASETS
-from gdsim.data.limits import MAX_WEIGHTS
-from gdsim.data.settings import DataSettings
+from gdsim.data.loading import load
+from gdsim.data.settings import SOURCES, DataSettings
+from gdsim.data.tables.roles import FILE_CHANGED
+from gdsim.data.tables.sources import fingerprint, open_file
 from gdsim.errors import InputError, Progress, no_progress
-from gdsim.settings import setting
-
-if TYPE_CHECKING:
-    from gdsim.problems.training.training import Training
-
+from gdsim.problems.base import Problem, register_problem
+from gdsim.problems.training.model_settings import ModelSettings
+from gdsim.problems.training.training import Training
 
 _OF_THE_WEIGHTS = ("model", "hidden", "bias", "init", "degree", "dataset", "file", "table", "target", "task",
                    "columns", "categorical")  # fmt: skip
-_NETWORK = {"model": ("mlp",)}
 
 
-class TrainingSettings(DataSettings):
-    kind: Literal["training"] = "training"
+@register_problem
+class TrainingSettings(ModelSettings):
+    title, noun = "Training", "a training problem"
+    offers = frozenset({"data"})
+    cheap_loss = False
+    implied_by = (*SOURCES, "model")
+    identity = SOURCES
+    measures = ("accuracy", "test_loss", "test_accuracy")
 
-    # Only a table's model stays "auto", as its task is unknown until it is read.
-    model: Literal["auto", "linear", "logistic", "mlp"] = setting(
-        "auto", "Model", "Linear regression, logistic regression (softmax for 3+ classes) or a network."
-    )
-    hidden: tuple[Annotated[int, Field(ge=1, le=MAX_WEIGHTS)], ...] = setting(
-        (100,), "Hidden layers", "The units in each hidden layer, such as 16, 16.",
-        when=_NETWORK, max_length=100,
-    )  # fmt: skip
-    activation: Literal["relu", "tanh", "sigmoid"] = setting(
-        "relu", "Activation", "The bend in each hidden unit.", when=_NETWORK
-    )
-    batch_size: int = setting(
-        50, "Batch size", "Rows behind each gradient; 0 uses them all.", span=(0, 512), ge=0
-    )
-    bias: bool = setting(True, "Biases", "Give every unit a constant term.", advanced=True)
-    init: Literal["auto", "zeros", "he", "glorot", "normal"] = setting(
-        "auto", "First weights", "Auto is zeros without hidden layers, He with ReLU, otherwise Glorot.",
-        advanced=True,
-    )  # fmt: skip
-    l1: float = setting(
-        0.0, "L1 penalty", "Adds this times Σ|w| to the loss; biases are exempt.",
-        span=(1e-6, 1), log=True, advanced=True, ge=0,
-    )  # fmt: skip
-    l2: float = setting(
-        0.0, "L2 penalty", "Adds half this times Σw² to the loss; biases are exempt.",
-        span=(1e-6, 1), log=True, advanced=True, ge=0,
-    )  # fmt: skip
-    reduction: Literal["mean", "sum"] = setting(
-        "mean", "Batch gradient", "The mean or the sum over the batch. The loss shown is always the mean.",
-        advanced=True,
-    )  # fmt: skip
-    # The first weights themselves, in place of `init`.
-    start: tuple[float, ...] = ()
+    def build(
+        self, seed: int = 0, progress: Progress = no_progress, previous: Problem | None = None
+    ) -> Training:
+        """`seed` picks the first weights and the minibatches."""
+        loaded = previous.offering("data") if previous else None
+        return Training(self, load(self, progress, loaded and loaded.data), seed)
 
-    @model_validator(mode="after")
-    def _complete_the_model(self) -> Self:
-        filled = self.__dict__
-        if "hidden" in self.model_fields_set and "model" not in self.model_fields_set:
-            filled["model"] = "mlp"
-        if dataset := DATASETS.get(self.dataset):
-            filled["model"] = dataset.model if self.model == "auto" else self.model_for(dataset.task)
-        elif self.task != "auto":
-            self.model_for(self.task)
-        return self
+    @classmethod
+    def example(cls) -> Self:
+        return cls(dataset="moons")
 
     @property
-    def likely_task(self) -> str:
-        return {"linear": "regression", "logistic": "classification"}.get(self.model, "")
+    def plane(self) -> object:
+        return self.dataset, self.file, self.table, self.columns, self.target, self.model
 
-    def model_for(self, task: str) -> str:
-        """The model to build, once the task is known."""
-        plain = "linear" if task == "regression" else "logistic"
-        if self.model not in ("auto", "mlp", plain):
-            raise InputError(f"model: '{self.model}' does not suit a {task} task; use '{plain}' or 'mlp'")
-        return plain if self.model == "auto" else self.model
+    @property
+    def data_file(self) -> str:
+        return self.file
+
+    def with_data_file(self, file: str) -> Self:
+        return self.model_copy(update={"file": file})
+
+    def file_warning(self) -> str:
+        changed = self.fingerprint and self._present_fingerprint() not in ("", self.fingerprint)
+        return f"{Path(self.file).name}: {FILE_CHANGED}" if changed else ""
+
+    def to_saved(self, folder: Path, loaded: Problem | None) -> dict[str, Any]:
+        """The data file is named relative to the experiment, so that the two can move together."""
+        data = self.model_dump()
+        if self.file:
+            data["fingerprint"] = (
+                loaded.fingerprint if loaded else self._present_fingerprint() or self.fingerprint
+            )
+            if (table := Path(self.file).resolve()).drive == folder.drive:
+                data["file"] = Path(os.path.relpath(table, folder)).as_posix()
+        return data
+
+    def _present_fingerprint(self) -> str:
+        with suppress(InputError), open_file(self.file) as file:
+            return fingerprint(file)
+        return ""
+
+    def check_measure(self, name: str, point: Sequence[float]) -> None:
+        if name.startswith("test_") and not self.test_fraction:
+            raise InputError(f"{name}: needs a test_fraction above 0")
 
     def replace(self, **changes: Any) -> Self:
         """A validated copy. A chosen `start` is dropped along with the weights it was chosen for."""
@@ -93,10 +89,3 @@ class TrainingSettings(DataSettings):
             # Every new point would reshuffle the split under the mouse.
             kept["test_fraction"] = 0.0
         return self.parse(kept | source)
-
-    def build(self, seed: int = 0, progress: Progress = no_progress) -> "Training":
-        """Load and prepare the data, and set up the model. `seed` picks first weights and minibatches."""
-        from gdsim.data.loading import load
-        from gdsim.problems.training.training import Training
-
-        return Training(self, load(self, progress), seed)

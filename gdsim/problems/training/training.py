@@ -1,6 +1,7 @@
 """A model on its data, ready to be descended, measured and exported."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from copy import copy
 from math import inf, nan
 from typing import Any
 
@@ -10,36 +11,46 @@ from gdsim.data.limits import MAX_HESSIAN_WEIGHTS, MAX_HESSIAN_WORK
 from gdsim.data.prepare import Data
 from gdsim.data.samples import chunks
 from gdsim.errors import InputError
+from gdsim.problems.base import Metrics, Problem
 from gdsim.problems.training.batches import Batches, Penalty
-from gdsim.problems.training.metrics import Metrics, Split, rows_in_a_millisecond
+from gdsim.problems.training.metrics import Split, row_work, rows_in_a_millisecond
+from gdsim.problems.training.model_settings import ModelSettings
 from gdsim.problems.training.names import WeightNames
 from gdsim.problems.training.network import network_for
-from gdsim.problems.training.probe import Shortcut
-from gdsim.problems.training.settings import TrainingSettings
+from gdsim.problems.training.probe import Probe
 from gdsim.settings import Array
 from gdsim.tasks.jobs import Job, finish
 
+# A race that is moved to new data gets about this many steps, in whole epochs.
+_USUAL_STEPS, _MOST_USUAL_EPOCHS = 1500, 300
+# Roughly the operations that one point of a loss landscape may take.
+_ROUGH_WORK = 150_000
 
-class Training:
-    """Holds no weights but the first, so any number of runs and threads can share it."""
 
-    floor = None
+class Training(Problem):
+    settings: ModelSettings
+    loss_name = "training loss"
+    seed_varies = "first weights and minibatches"
 
-    def __init__(self, settings: TrainingSettings, data: Data, seed: int) -> None:
+    def __init__(self, settings: ModelSettings, data: Data, seed: int) -> None:
         self.settings, self.data = settings, data
         self.model = settings.model_for(data.task)
         hidden = settings.hidden if self.model == "mlp" else ()
         network = self._network = network_for(
             len(data.input_names), hidden, len(data.classes), settings.activation, settings.bias
         )
-        self.shapes = network.shapes
-        self.start = self._first_weights(seed)
+        super().__init__(settings, seed, self._first_weights(seed))
+        self.shapes, self.nbytes = network.shapes, data.design.nbytes
+        self.offers |= {"classes"} if data.classes else set()
+        self.metric_names = Metrics._fields if data.classes else ("loss", "r2", "test_loss", "test_r2")
+        self.largest_norm = 1e8 * float(np.abs(data.train_targets).max(initial=1.0))
+        self.fingerprint = data.table.fingerprint if data.table else ""
         self._units = [
             data.input_names,
             *([f"h{depth}.{unit + 1}" for unit in range(size)] for depth, size in enumerate(hidden, 1)),
             data.classes if network.head.outputs > 1 else [data.target_name],
         ]
-        self.names = WeightNames(self._units, [settings.bias] * (len(hidden) + 1))
+        self._names = WeightNames(self._units, [settings.bias] * (len(hidden) + 1))
 
         inputs = data.design if settings.bias else np.ascontiguousarray(data.design[:, :-1])
         cut = len(data.train_targets)
@@ -51,28 +62,43 @@ class Training:
 
         penalised = settings.l1 or settings.l2
         self._penalty = Penalty(settings.l1, settings.l2, network.penalised()) if penalised else None
-        self._shortcut = Shortcut(network, self._penalty, self._samples[0], self.estimate_is_exact)
+        self._probe = Probe(network, self._penalty, self._samples[0], self.estimate_is_exact)
         summed = settings.reduction == "sum"
         batches = Batches(
             network, self._penalty, train.inputs, train.targets, settings.batch_size, summed, seed
         )
-        self.objective = batches.at
+        self.objective = batches.at  # type: ignore[method-assign]
         self.steps_per_epoch = batches.per_epoch
+        self.gradient_note = "g is of one minibatch" if batches.per_epoch > 1 else ""
         self.step_cost = max(batches.size, 1) * network.size
         hessian_work = self.step_cost * sum(network.sizes[1:])
         self.has_hessian = network.size <= MAX_HESSIAN_WEIGHTS and hessian_work <= MAX_HESSIAN_WORK
 
-    def measure(self, w: Array) -> Metrics:
-        """Exact figures over every row. Only the training loss includes the penalty."""
-        return finish(self.measure_in_slices(w))
+        self._rough_rows = min(cut, max(_ROUGH_WORK // row_work(network), 16))
+        self.rough_cost = self._rough_rows * row_work(network) + network.size
+        sample = "all" if self._rough_rows == cut else f"a fixed sample of {self._rough_rows:,} of the"
+        self.rough_note = f"The loss over {sample} {cut:,} training rows"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Training, (self.settings, self.data, self.seed)
+
+    @property
+    def names(self) -> Sequence[str]:
+        return self._names
+
+    def value(self, w: Array) -> float:
+        return self.measure(w).loss
 
     def measure_in_slices(self, w: Array) -> Job[Metrics]:
-        """`measure`, pausing about every two milliseconds."""
+        """Exact figures over every row. Only the training loss includes the penalty."""
         return self._score(w, *self._splits)
 
     def estimate(self, w: Array) -> Metrics:
         """`measure` on a fixed sample of rows that takes about a millisecond."""
         return finish(self._score(w, *self._samples))
+
+    def rough_losses(self, points: Array) -> Array:
+        return self.losses(points, self._rough_rows)
 
     def losses(self, weights: Array, rows: int | None = None) -> Array:
         """The training loss of each column of `weights`, on the estimate's rows, or on `rows` of them."""
@@ -82,10 +108,41 @@ class Training:
             return sample.losses(stack) + (self._penalty.value(stack) if self._penalty else 0)
 
     def loss_within_reach(self, w: Array) -> float:
-        """An estimated loss that one well-scaled step from `w` attains; infinite if that cannot be told."""
         with np.errstate(all="ignore"):
-            ends = self._shortcut.ends(w)
+            ends = self._probe.ends(w)
         return float(np.fmin.reduce(self.losses(ends.T), initial=inf))
+
+    def describe(self) -> dict[str, Any]:
+        data = self.data
+        sizes = {"rows": data.rows, "features": data.features, "classes": len(data.classes) or None}
+        return {"data": sizes | {"target": data.target_name, "task": data.task, "report": data.report}}
+
+    def describe_end(self, w: Array, metrics: Metrics | None) -> dict[str, Any]:
+        end: dict[str, Any] = {"accuracy": None, "test_accuracy": None}
+        end |= zip(self.metric_names, metrics or (), strict=True)
+        return end if self.model == "mlp" else end | {"weights": dict(self.weights_in_own_units(w))}
+
+    def usual_length(self) -> dict[str, int]:
+        epochs = min(max(1, _USUAL_STEPS // self._with_rows().steps_per_epoch), _MOST_USUAL_EPOCHS)
+        return {"steps": 0, "epochs": int(float(f"{epochs:.1g}"))}
+
+    def for_trials(self, work: float) -> tuple[Problem, float]:
+        whole = self._with_rows()
+        size, data = whole.start.size, copy(whole.data)
+        batch = min(max(int(work / size), 16), whole.step_cost // size, 5000)
+        # The rows are already shuffled, so the first ones are a fair sample.
+        data.rows = rows = min(len(data.train_targets), 5000)
+        data.design, data.train_targets = data.design[:rows], data.train_targets[:rows]
+        data.test_targets = data.test_targets[:0]
+        return Training(whole.settings.model_copy(update={"batch_size": batch}), data, self.seed), 0.0
+
+    def _with_rows(self) -> Any:
+        """Before any point is drawn, points like those to come stand in."""
+        return (
+            self
+            if self.data.rows
+            else self.settings.replace(dataset="xor", size=100, noise=0.1).build(self.seed)
+        )
 
     def predict(self, w: Array, inputs: Array) -> Array:
         """For prepared inputs: probabilities (rows, classes), or values (rows,) in the target's own units."""

@@ -6,15 +6,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
-from gdsim.data.settings import SOURCES
 from gdsim.errors import InputError, unknown
 from gdsim.experiment import Experiment, examples, from_data
 from gdsim.files import read_toml
+from gdsim.problems.base import PROBLEMS
 from gdsim.settings import lower_keys
 
-Table = dict[str, Any]
-# Another surface, data set or rule keeps none of the old one's settings.
-_IDENTITY = {"problem": {"name", "formula", *SOURCES}, "optimizer": {"kind"}, "view": set()}
+Toml = dict[str, Any]
 _LENGTHS = {"steps", "epochs"}
 
 
@@ -38,9 +36,9 @@ def place_of(run: str | int, experiment: Experiment) -> int:
 
 
 @dataclass(frozen=True)
-class Stage:
+class Scene:
     # Changes are made to what was written, since the experiment has filled in defaults that may not last.
-    written: Table
+    written: Toml
     folder: Path
     experiment: Experiment
 
@@ -51,8 +49,8 @@ class Stage:
             if given.lower() not in examples():
                 raise InputError(unknown("example", given, examples()))
             path = examples()[given.lower()]
-            stage = cls.of(read_toml(path), path.parent)
-            return cls(stage._anchored(), folder, stage.experiment)
+            scene = cls.of(read_toml(path), path.parent)
+            return cls(scene._anchored(), folder, scene.experiment)
         if not isinstance(given, dict):
             raise InputError("should be a table or the name of an example")
         experiment = from_data(given, folder)
@@ -60,40 +58,42 @@ class Stage:
             raise InputError("optimizers: there is nothing to run; add or enable one")
         return cls(given, folder, experiment)
 
-    def changed(self, change: Table) -> Self:
+    def changed(self, change: Toml) -> Self:
         if not change:
             return self
         old, new = _lowered(self.written), _lowered(change)
         if new.keys() & _LENGTHS:
             old = {key: value for key, value in old.items() if key not in _LENGTHS}
+        identity = {name for kind in PROBLEMS.values() for name in kind.identity}
         for key, value in new.items():
             if key == "optimizers" and isinstance(value, Mapping):
                 with at(key):
                     new[key] = self._edited(list(old[key]), value)
             elif key in ("problem", "view"):
-                new[key] = _merged(old.get(key, {}), value, _IDENTITY[key])
+                new[key] = _merged(old.get(key, {}), value, identity if key == "problem" else set())
         return self.of(old | new, self.folder)
 
-    def _edited(self, optimizers: list[Table], edits: Mapping[str, Any]) -> list[Table]:
+    def _edited(self, optimizers: list[Toml], edits: Mapping[str, Any]) -> list[Toml]:
         for run, edit in edits.items():
             place = place_of(run, self.experiment)
-            optimizers[place] = _merged(optimizers[place], edit, _IDENTITY["optimizer"])
+            optimizers[place] = _merged(optimizers[place], edit, {"kind"})
         return optimizers
 
-    def _anchored(self) -> Table:
+    def _anchored(self) -> Toml:
         """What was written, with a data file named in full so that it is found from another folder."""
-        file = getattr(self.experiment.problem, "file", "")
+        file = self.experiment.problem.data_file
         return self.written | {"problem": self.written["problem"] | {"file": file}} if file else self.written
 
 
-def _lowered(table: Mapping[str, Any]) -> Table:
+def _lowered(table: Mapping[str, Any]) -> Toml:
     lowered = lower_keys(table)
     if len(lowered) < len(table):
         raise InputError("a key is given twice, in different letter cases")
     return lowered
 
 
-def _merged(old: Table, new: Any, identity: set[str]) -> Any:
+def _merged(old: Toml, new: Any, identity: set[str]) -> Any:
+    """Another surface, data set or rule, as named by `identity`, keeps none of the old one's settings."""
     if not isinstance(new, Mapping):
         return new
     old, new = _lowered(old), _lowered(new)
