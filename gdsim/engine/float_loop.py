@@ -13,7 +13,6 @@ import numpy as np
 from gdsim.engine.tracing import NOISE, STEP, STEPS, Structure, Trace, Untraceable, trace
 from gdsim.expressions import define, emit, substitute, variable
 from gdsim.optimizers import Optimizer, State
-from gdsim.optimizers.registry import BUILT_IN
 from gdsim.problems.surface import Surface
 from gdsim.problems.surface.formula import Formula
 from gdsim.settings import Array
@@ -31,7 +30,7 @@ class FloatLoop(NamedTuple):
     @classmethod
     def of(cls, optimizer: Optimizer, surface: Surface, steps: int) -> "FloatLoop | None":
         """None for schedules (NumPy's cosine need not be the C library's), branches and users' rules."""
-        plain = optimizer.schedule == "constant" and not optimizer.earlier and optimizer.kind in BUILT_IN
+        plain = optimizer.schedule == "constant" and not optimizer.earlier and optimizer.is_built_in()
         if not plain or steps < WORTHWHILE_STEPS:
             return None
         generated = _generate(Structure.of(optimizer), surface.formula, bool(surface.noise))

@@ -1,6 +1,6 @@
 """One step of a rule as a graph of scalar arithmetic, recorded by running the rule on symbols.
 
-The graph holds the rule's own floating-point operations in the rule's own order.
+The graph has the same floating-point operations as the rule, in the same order.
 """
 
 from collections.abc import Callable, Collection, Iterator, Sequence
@@ -13,10 +13,11 @@ from numpy.lib.mixins import NDArrayOperatorsMixin
 
 from gdsim.expressions import Node, apply, as_node, substitute, variable
 from gdsim.optimizers.base import Optimizer
+from gdsim.optimizers.decay import adds_decay
 from gdsim.optimizers.gradient import Gradient
 from gdsim.optimizers.schedules import scheduled
 
-# The spaces keep these apart from any name in a formula.
+# These names contain a space, so no name in a formula can equal them.
 STEP, STEPS = variable("the step"), variable("the steps")
 NOISE = (variable("noise 0"), variable("noise 1"))
 
@@ -26,7 +27,7 @@ class Untraceable(Exception):
 
 
 class Symbols(NDArrayOperatorsMixin):
-    """Stands in for a number or an array; `nodes` is an array of objects."""
+    """Takes the place of a number or an array; `nodes` is an array of objects."""
 
     def __init__(self, nodes: Any) -> None:
         self.nodes = np.asarray(_each(as_node, nodes), object)
@@ -98,8 +99,8 @@ def _call(name: str, *operands: Any, **options: Any) -> Symbols:
     return Symbols(_each(partial(apply, name, **options), *operands))
 
 
-class Formula(Protocol):
-    """Nodes in `variable(name)` for each of `names`."""
+class Differentiated(Protocol):
+    """A formula and its derivatives, as expressions in `variable(name)` for each of `names`."""
 
     @property
     def names(self) -> Sequence[str]: ...
@@ -112,7 +113,7 @@ class Formula(Protocol):
 
 
 class _Objective:
-    def __init__(self, formula: Formula, noisy: bool) -> None:
+    def __init__(self, formula: Differentiated, noisy: bool) -> None:
         self._formula, self.noisy, self.shapes = formula, noisy, ((len(formula.names),),)
 
     def _at(self, outputs: Sequence[Node], w: Symbols) -> Symbols:
@@ -134,15 +135,9 @@ class _Objective:
         return (self.hessian(w) * v).sum(axis=1)
 
 
-class _Gradient(Gradient):
-    def __init__(self, objective: _Objective, clip: Any, decay: Any) -> None:
-        super().__init__(0, 0)
-        self.objective, self._clip, self._decay, self._altered = objective, clip, decay, True
-
-
 @dataclass(frozen=True)
 class Structure:
-    """All of an optimizer that shapes its graph. The numbers of its settings are left out, as variables."""
+    """The parts of an optimizer that decide its graph. Numeric settings become variables."""
 
     rule: type[Optimizer]
     choices: tuple[tuple[str, Any], ...]
@@ -152,12 +147,14 @@ class Structure:
 
     @classmethod
     def of(cls, optimizer: Optimizer, varied: Collection[str] = ()) -> Self:
-        """Clipping and decay are traced if they are on, or `varied`. Branches are the caller's to follow."""
+        """Clipping and decay are traced if they are on, or `varied`. The caller handles branches."""
         values = {control.name: getattr(optimizer, control.name) for control in optimizer.controls()}
         numbers = tuple(name for name, value in values.items() if type(value) in (int, float))
         choices = tuple((name, value) for name, value in values.items() if name not in numbers)
-        clips, decays = (bool(values[name]) or name in varied for name in ("clip", "weight_decay"))
-        return cls(type(optimizer), choices, numbers, clips, decays and not optimizer.decoupled)
+        decays = adds_decay(
+            optimizer.model_copy(update={"weight_decay": 1.0} if "weight_decay" in varied else {})
+        )
+        return cls(type(optimizer), choices, numbers, bool(optimizer.clip) or "clip" in varied, decays)
 
 
 class Trace(NamedTuple):
@@ -174,8 +171,8 @@ class Trace(NamedTuple):
     values: int
 
 
-def trace(structure: Structure, formula: Formula, noisy: bool = False) -> Trace:
-    """Raises `Untraceable` for a rule that is more than straight-line arithmetic."""
+def trace(structure: Structure, formula: Differentiated, noisy: bool = False) -> Trace:
+    """Raises `Untraceable` for a rule with a branch on a value, or an unsupported operation."""
     try:
         first, second = (_record(structure, formula, noisy) for _ in range(2))
     except Exception as error:  # On symbols, a rule may fail in any way.
@@ -185,7 +182,7 @@ def trace(structure: Structure, formula: Formula, noisy: bool = False) -> Trace:
     return first
 
 
-def _record(structure: Structure, formula: Formula, noisy: bool) -> Trace:
+def _record(structure: Structure, formula: Differentiated, noisy: bool) -> Trace:
     rule, position = structure.rule, tuple(map(variable, formula.names))
     settings = {name: variable(f"setting {name}") for name in structure.numbers}
     symbols: dict[str, Any] = {name: Symbols(node) for name, node in settings.items()}
@@ -196,7 +193,8 @@ def _record(structure: Structure, formula: Formula, noisy: bool) -> Trace:
     optimizer = optimizer.model_copy(update={"lr": scheduled(optimizer, t, steps)["lr"]})
 
     clip = symbols["clip"] if structure.clips else None
-    grad = _Gradient(_Objective(formula, noisy), clip, symbols["weight_decay"] if structure.decays else None)
+    grad = Gradient(0, 0, clip, vars(optimizer).pop("weight_decay") if structure.decays else None)
+    grad.objective = _Objective(formula, noisy)
     last = {}
     for name, first in rule().first_memory(np.zeros(w.shape)).items():
         if np.shape(first) not in ((), w.shape):

@@ -96,7 +96,7 @@ class Player(Editor):
         if selected is None or moment is None:
             return ()
         optimizer = selected.entrant.run.optimizer.at_step(max(1, selected.step))
-        return (*(explain(optimizer, moment.terms) if moment.terms else optimizer.lines()), POSITION)
+        return (*explain(optimizer, moment.terms), POSITION)
 
     def snapshot(self) -> Experiment:
         """The experiment with how it is being looked at, ready to be saved."""

@@ -1,6 +1,6 @@
-"""Update rules, each written once, and the machinery that steps, explains and checks them."""
+"""Update rules, each written once, and the code that steps, explains and checks them."""
 
-# The stars bring in each family's rules, so that adding one touches only its family's file.
+# With star imports, adding a rule changes only its family's file.
 # ruff: noqa: F403
 from gdsim.optimizers.adam import *
 from gdsim.optimizers.adam_variants import *

@@ -1,4 +1,4 @@
-"""Adam, and its three closest relatives."""
+"""Adam, AdamW, AMSGrad and Adamax."""
 
 from typing import Literal
 

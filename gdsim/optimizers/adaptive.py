@@ -120,8 +120,11 @@ class Rprop(Optimizer):
         "A Direct Adaptive Method for Faster Backpropagation Learning: The RPROP Algorithm"
     )
     memory = {"stride": 0.0, "sign": 0.0}
+    uses_lr_once = True
 
-    lr: float = fields.learning_rate(0.01, "The first stride. Later ones adapt, so a schedule has no say.")
+    lr: float = fields.learning_rate(
+        0.01, "The first stride. Later ones adapt, so a schedule changes only this one."
+    )
     grow: float = setting(
         1.2, "Grow", "Lengthens the stride while the sign holds.", span=(1, 2), symbol="k_+", ge=1, le=100
     )

@@ -1,4 +1,4 @@
-"""Finding where one rule first departs from another."""
+"""Finding where one rule first differs from another."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -10,7 +10,7 @@ from gdsim.settings import Array
 
 STEPS = 200
 START = (-1.3, 0.8, 2.1)
-# The last coordinate's slope is near the usual eps, so that it shows where a rule puts its eps.
+# The last coordinate's slope is near the usual eps, so a misplaced eps changes the result.
 _SCALES = np.array([1.0, 0.5, 1e-6])
 
 
@@ -37,7 +37,7 @@ def first_departure(candidate: type[Optimizer], against: type[Optimizer]) -> Dep
     """
     mine = candidate()
     shared = {control.name for control in against.controls()} & {c.name for c in candidate.controls()}
-    # What the candidate merely inherits is no choice of its own: AdamW's decay must not be checked at 0.
+    # Inherited defaults come from the reference rule, so that AdamW's decay is not checked at 0.
     inherited = {
         name for name in shared if name in Optimizer.model_fields and name not in _declared(candidate)
     }
@@ -46,7 +46,7 @@ def first_departure(candidate: type[Optimizer], against: type[Optimizer]) -> Dep
     stepper, reference = mine.start(START, STEPS), theirs.start(START, STEPS)
     with np.errstate(all="ignore"):
         for step in range(1, STEPS + 1):
-            # Both set out from one point, so that differences in rounding cannot grow.
+            # Both start each step at the same point, so that differences in rounding cannot grow.
             stepper.w = reference.w
             found = stepper.step(_gradient, _value, _hessian)
             for term, expected in reference.step(_gradient, _value, _hessian).items():
@@ -62,7 +62,7 @@ def _declared(cls: type[Optimizer]) -> set[str]:
 
 def _agree(found: Any, expected: Any) -> bool:
     try:
-        # The absolute part forgives cancellation, as in a momentum that passes through zero.
+        # The absolute tolerance allows for cancellation, as in a momentum that passes through zero.
         return np.allclose(
             found, expected, rtol=1e-7, atol=1e-13 * np.abs(expected).max(initial=0), equal_nan=True
         )

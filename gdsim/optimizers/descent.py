@@ -33,7 +33,7 @@ class SGD(Optimizer):
 
 class _HeavyBall(Optimizer):
     family = SGD.family
-    # Every form keeps the sum `m` up to date, so that a branch can change form and keep its speed.
+    # Every form keeps the sum `m` up to date, so that a branch to another form keeps its momentum.
     unshown = ("m",)
 
     momentum: float = setting(

@@ -1,14 +1,15 @@
-"""Putting together the lines for a step: those around the rule, and the rule's own."""
+"""The inspector's lines for a step: the rule's own, and those of the schedule, clipping and decay."""
 
 import re
 
 import numpy as np
 
 from gdsim.optimizers.base import Optimizer
+from gdsim.optimizers.decay import adds_decay
 from gdsim.optimizers.lines import GRADIENT, GRADIENT_AHEAD, Line, Terms
 from gdsim.optimizers.schedules import schedule_lines
 
-_POINTS = {GRADIENT: "w_{t-1}", GRADIENT_AHEAD: r"\tilde{w}_t"}
+_POINTS = {GRADIENT.latex: "w_{t-1}", GRADIENT_AHEAD.latex: r"\tilde{w}_t"}
 _CLIP = Line(
     "clip",
     r"\kappa_t = \min(1, C / (\|\tilde{g}_t\| + 10^{-6}))",
@@ -29,12 +30,15 @@ _KNOWN = {
 
 
 def explain(optimizer: Optimizer, terms: Terms) -> tuple[Line, ...]:
-    """A line for each term of a step, in the order of computing. On a branch, pass `at_step(t)`."""
+    """A line for each term of a step, in the order of computing. On a branch, pass `at_step(t)`.
+
+    Before the first step, `terms` is empty, and the lines are those of step 1.
+    """
     lines = []
     for line in optimizer.lines():
-        if line.term in terms:
-            lines += _altered_gradient(optimizer, line, terms) if "raw" in terms else [line]
-    if optimizer.schedule != "constant" and "lr" in terms:
+        if line.term in terms or not terms:
+            lines += _altered_gradient(optimizer, line)
+    if optimizer.schedule != "constant" and ("lr" in terms or not terms):
         lines = [line._replace(latex=re.sub(r"\\eta(?![_a-z])", r"{\\eta_t}", line.latex)) for line in lines]
         lines[:0] = schedule_lines(optimizer.schedule, terms)
 
@@ -49,19 +53,19 @@ def explain(optimizer: Optimizer, terms: Terms) -> tuple[Line, ...]:
     return tuple(lines)
 
 
-def _altered_gradient(optimizer: Optimizer, line: Line, terms: Terms) -> list[Line]:
-    if line not in _POINTS:
+def _altered_gradient(optimizer: Optimizer, line: Line) -> list[Line]:
+    if line.latex not in _POINTS or not (optimizer.clip or adds_decay(optimizer)):
         return [line]
     lines = [line._replace(term="raw", latex=line.latex.replace("g_t", r"\tilde{g}_t"))]
-    latex, deeds = r"\tilde{g}_t", []
-    if "clip" in terms:
+    latex, actions = r"\tilde{g}_t", []
+    if optimizer.clip:
         lines.append(_CLIP)
         latex = rf"\kappa_t {latex}"
-        deeds.append("clip the gradient")
-    if optimizer.weight_decay and not optimizer.decoupled:
-        latex += rf" + \lambda {_POINTS[line]}"
-        deeds.append("add weight decay, a slope that leads to zero")
-    return [*lines, Line("g", f"g_t = {latex}", f"{' and '.join(deeds).capitalize()}.", "gradient")]
+        actions.append("clip the gradient")
+    if adds_decay(optimizer):
+        latex += rf" + \lambda {_POINTS[line.latex]}"
+        actions.append("add weight decay, a slope that leads to zero")
+    return [*lines, Line("g", f"g_t = {latex}", f"{' and '.join(actions).capitalize()}.", "gradient")]
 
 
 def _printable(value: object, shape: tuple[int, ...]) -> bool:

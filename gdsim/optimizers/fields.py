@@ -16,7 +16,7 @@ def learning_rate(default: float, help: str = "Scales every step.") -> Any:
 
 
 def retention(default: float, title: str, of: str, symbol: str) -> Any:
-    """The share of a running average that outlives a step."""
+    """The decay rate of a running average."""
     text = f"The share of {of} that is kept from one step to the next."
     return setting(default, title, text, span=(0, max(default, 0.999)), symbol=symbol, ge=0, lt=1)
 
@@ -34,7 +34,7 @@ def share(default: float, title: str, help: str, symbol: str) -> Any:
 
 
 def positive(default: float, title: str, help: str, symbol: str, span: tuple[float, float]) -> Any:
-    """An advanced setting that is above zero and slides on a log scale."""
+    """An advanced setting that is above zero and has a logarithmic slider."""
     return setting(
         default, title, help, span=span, log=True, symbol=symbol, advanced=True, gt=0, le=MAX_SETTING
     )
@@ -45,7 +45,7 @@ def epsilon(default: float = 1e-8, help: str = "Keeps the division away from zer
 
 
 def decay(default: float, help: str) -> Any:
-    # A decay that is on from the start moves the minimum, so it is kept in sight.
+    # A decay that is on from the start moves the minimum, so it is not an advanced setting.
     return setting(
         default, "Weight decay", help, span=(0, 1), symbol=r"\lambda", advanced=not default, ge=0, le=1e6
     )

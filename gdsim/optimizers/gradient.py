@@ -2,16 +2,13 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from gdsim.errors import InputError
 from gdsim.optimizers.lines import Terms
 from gdsim.settings import Array
-
-if TYPE_CHECKING:
-    from gdsim.optimizers.base import Optimizer
 
 Function = Callable[[Array], Any]
 # PyTorch's guard against dividing by the norm of a zero gradient.
@@ -23,33 +20,27 @@ def dot(a: Array, b: Array) -> Any:
     return (a * b).sum(axis=0)
 
 
-def alongside(vector: Array, w: Array) -> Array:
-    """An array that all members share, given an axis for them if `w` is a population."""
+def for_members(vector: Array, w: Array) -> Array:
+    """Add an axis for the members if `w` is a population, so that the array broadcasts."""
     return vector[..., None] if w.ndim == 2 else vector
 
 
 class Gradient:
     """The `grad` of a rule. Call it for the gradient; `value` and the rest give more.
 
-    A Hessian-vector product counts as one gradient, and a Hessian as one for each of its columns:
-    what they would cost as differences of gradients.
+    A Hessian-vector product counts as one gradient, and a Hessian as one for each of its columns.
+    That is their cost with finite differences.
     """
 
     __slots__ = ("_altered", "_clip", "_decay", "gradients", "objective", "terms", "values")
 
-    def __init__(self, gradients: int, values: int) -> None:
+    def __init__(self, gradients: int, values: int, clip: Any, decay: Any) -> None:
+        """`clip` and `decay` are None when they are off."""
         self.objective: Any = None
-        self.gradients, self.values = gradients, values
+        self.gradients, self.values, self._clip, self._decay = gradients, values, clip, decay
+        self._altered = clip is not None or decay is not None
         # How this step's first gradient was altered, for the inspector.
         self.terms: Terms = {}
-
-    def follow(self, settings: "Optimizer") -> bool:
-        """Take on an optimizer's clipping and weight decay, and tell whether either is on."""
-        self._clip = settings.clip if np.any(settings.clip) else None
-        decays = not settings.decoupled and np.any(settings.weight_decay)
-        self._decay = settings.weight_decay if decays else None
-        self._altered = self._clip is not None or self._decay is not None
-        return self._altered
 
     def __call__(self, w: Array) -> Array:
         self.gradients += 1
@@ -73,7 +64,7 @@ class Gradient:
         """The shape is (parameters, parameters), with one more axis for the members of a population."""
         self.gradients += len(w)
         matrix = self.objective.hessian(w)
-        return matrix if self._decay is None else matrix + self._decay * alongside(np.eye(len(w)), w)
+        return matrix if self._decay is None else matrix + self._decay * for_members(np.eye(len(w)), w)
 
     def hessian_vector(self, w: Array, v: Array) -> Array:
         self.gradients += 1
@@ -102,7 +93,7 @@ class Functions:
     noisy: bool
 
     def gradient(self, w: Array) -> Array:
-        # A copy, because the caller may fill the same buffer again while a rule still remembers it.
+        # A copy, because the caller may reuse its array while it is still in a rule's memory.
         g = np.array(self.gradient_of(w), float)
         if g.shape != w.shape:
             raise InputError(f"the gradient has the shape {g.shape}, but the position has {w.shape}")

@@ -1,17 +1,17 @@
-"""Running a rule that is not built in, so that the usual slips get a clear message."""
+"""Running a rule that is not built in, so that common mistakes get a clear message."""
 
+import pickle
+from copy import deepcopy
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from gdsim.errors import InputError
 from gdsim.optimizers.gradient import Gradient
 from gdsim.optimizers.lines import Terms
+from gdsim.optimizers.rule import Rule
 from gdsim.settings import Array
-
-if TYPE_CHECKING:
-    from gdsim.optimizers.base import Optimizer
 
 
 class RuleError(InputError):
@@ -26,24 +26,59 @@ class _Memory(dict[str, Any]):
         raise InputError(f"last[{name!r}] cannot be changed; return its new value among the terms")
 
 
-def guarded(optimizer: "Optimizer", w: Array, grad: Gradient, last: Terms, t: int) -> Terms:
-    """Call the rule on read-only arrays, which checkpoints share, and check what it returns."""
-    memory = _Memory({name: _read_only(value) for name, value in last.items()})
-    terms = optimizer.rule(_read_only(w), grad, memory, t)
-    if fault := _fault(terms, optimizer, w):
+class GuardedGradient(Gradient):
+    """Returns copies, so a rule may change a gradient in place without changing the problem's own array."""
+
+    def __call__(self, w: Array) -> Array:
+        return np.array(super().__call__(w))
+
+    def hessian(self, w: Array) -> Array:
+        return np.array(super().hessian(w))
+
+
+def guarded(optimizer: Rule, w: Array, grad: Gradient, last: Terms, t: int) -> Terms:
+    """Call the rule so that it cannot change an earlier step, and check what it returns."""
+    memory = _Memory({name: protected(value) for name, value in last.items()})
+    before = _attributes(optimizer)
+    terms = optimizer.rule(protected(w), grad, memory, t)
+    changed = [name for name, value in _attributes(optimizer).items() if before.get(name) != value]
+    fault = f"self.{changed[0]} changed; keep state in memory" if changed else _fault(terms, optimizer, w)
+    if fault:
         code = type(optimizer).rule.__code__
         raise RuleError(f"{Path(code.co_filename).name}, line {code.co_firstlineno}: {fault}")
-    return terms
+    # The rule may write to the same array again at its next step.
+    return terms | {name: terms[name].copy() for name in memory if isinstance(terms.get(name), np.ndarray)}
 
 
-def _read_only(value: Any) -> Any:
-    if isinstance(value, np.ndarray):
-        value = value.view()
-        value.flags.writeable = False
+def protected(value: Any) -> Any:
+    """A read-only view of an array, or a copy of anything else. Checkpoints share the original."""
+    if not isinstance(value, np.ndarray):
+        return deepcopy(value)
+    value = value.view()
+    value.flags.writeable = False
     return value
 
 
-def _fault(terms: Any, optimizer: "Optimizer", w: Array) -> str:
+def _attributes(optimizer: Rule) -> dict[str, Any]:
+    """The state that a rule could keep on `self`, in a form that can be compared."""
+    cls = type(optimizer)
+    names = cls.__class_vars__ - Rule.__class_vars__
+    found = {name: getattr(optimizer, name, None) for name in names} | (optimizer.__pydantic_private__ or {})
+    # A name that the class has too is a cached property.
+    found |= {
+        name: getattr(optimizer, name)
+        for name in vars(optimizer).keys() - cls.model_fields.keys()
+        if not hasattr(cls, name)
+    }
+    for name, value in found.items():
+        try:
+            found[name] = pickle.dumps(value)
+        except (pickle.PicklingError, TypeError, AttributeError):
+            found[name] = id(value)
+    return found
+
+
+def _fault(terms: Any, optimizer: Rule, w: Array) -> str:
     if not isinstance(terms, dict) or "delta" not in terms:
         return "rule() must return a dict of terms with the step under 'delta'"
     delta = terms["delta"]

@@ -7,7 +7,7 @@ import numpy as np
 
 from gdsim.optimizers import fields
 from gdsim.optimizers.base import Optimizer
-from gdsim.optimizers.gradient import Gradient, alongside
+from gdsim.optimizers.gradient import Gradient, for_members
 from gdsim.optimizers.lines import GRADIENT, MEAN, Line, Terms, decayed_step_lines, rate_line
 from gdsim.settings import Array, setting
 
@@ -83,7 +83,7 @@ class Sophia(_Decoupled):
         m = self.beta1 * last["m"] + (1 - self.beta1) * g
         sample, h = last["sample"], last["h"]
         if (t - 1) % self.interval == 0:
-            probe = alongside(random_signs(t, len(w)), w) * np.ones_like(w)
+            probe = for_members(random_signs(t, len(w)), w) * np.ones_like(w)
             sample = probe * grad.hessian_vector(w, probe)
             h = self.beta2 * h + (1 - self.beta2) * sample
         rate = self.lr / np.maximum(np.maximum(self.rho * h, np.abs(m)), self.eps)

@@ -7,7 +7,7 @@ import numpy as np
 from gdsim.optimizers.gradient import Gradient, dot
 from gdsim.settings import Array
 
-# A step must win this share of the decrease that the slope promises (Armijo's condition).
+# A step must achieve this fraction of the decrease that the slope predicts (Armijo's condition).
 ENOUGH = 1e-4
 MAX_HALVINGS = 50
 MAX_TRIALS = 30
@@ -31,12 +31,12 @@ def backtrack(grad: Gradient, w: Array, direction: Array, slope: Any, first: Any
 
 @np.errstate(all="ignore")
 def find_bottom(grad: Gradient, w: Array, direction: Array, slope: Any, first: Any, tolerance: Any) -> Any:
-    """A length at which the loss has fallen enough and the slope is within `tolerance` of level.
+    """A length at which the loss has fallen enough and the slope is within `tolerance` of zero.
 
     These are the strong Wolfe conditions. Secant steps on the slope are kept inside a bracket.
     """
     loss = grad.value(w)
-    # The bottom of one minibatch can be far off and no use to the next.
+    # The minimum for one minibatch can be far away, and bad for the next minibatch.
     longest = first if grad.noisy else np.inf
     resolution = _ROUNDING * np.sqrt(dot(w, w) / dot(direction, direction))
     searching = slope < 0

@@ -11,8 +11,8 @@ class Line(NamedTuple):
     term: str
     latex: str
     sentence: str
-    # How the term is drawn at the current point: its negative as a direction, a displacement,
-    # a position, or a size for each coordinate.
+    # How the term is drawn at the current point. gradient: an arrow in the opposite direction;
+    # move: a displacement; point: a position; scale: a size for each coordinate.
     drawn: Literal["", "gradient", "move", "point", "scale"] = ""
 
 

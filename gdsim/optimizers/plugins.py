@@ -18,9 +18,9 @@ _MODULE_PREFIX = "gdsim_plugin_"
 
 
 def load_plugin(path: str | os.PathLike[str]) -> list[type[Optimizer]]:
-    """Run a file and register its optimizers, in place of any that it gave before.
+    """Run a file and register its optimizers, replacing those from an earlier load of it.
 
-    If it fails, what it gave before stays.
+    If it fails, the earlier ones stay.
     """
     file = Path(path).resolve()
     if not file.is_file():
@@ -66,14 +66,14 @@ def _run(file: Path, module: ModuleType) -> list[type[Optimizer]]:
         # Compiled from the source each time: a cached .pyc misses edits made within the same second.
         exec(compile(file.read_bytes(), file, "exec"), vars(module))
         classes = defined_in(module)
-        _adopt(classes, file)
+        _prepare(classes, file)
     except (Exception, SystemExit) as error:
         text = describe_failure(error)
         raise InputError(text if text.startswith(f"{file.name}, line") else f"{file.name}: {text}") from None
     return classes
 
 
-def _adopt(classes: list[type[Optimizer]], file: Path) -> None:
+def _prepare(classes: list[type[Optimizer]], file: Path) -> None:
     if not classes:
         raise InputError('it defines no subclass of Optimizer with a line such as kind = "mine"')
     owners = dict.fromkeys(BUILT_IN, "a built-in optimizer")
@@ -82,9 +82,9 @@ def _adopt(classes: list[type[Optimizer]], file: Path) -> None:
         if fault := _fault(cls, owners):
             raise InputError(f"{cls.__name__} {fault}")
         owners[cls.kind] = cls.__name__
-        # A subclass of a built-in rule must not pass for it.
+        # A subclass of a built-in rule must not show that rule's title and paper.
         own = {"title": cls.__name__, "family": Optimizer.family, "idea": cls.__doc__ or "", "paper": ""}
-        for name, value in (own | {"plain_descent": False}).items():
+        for name, value in own.items():
             if name not in vars(cls):
                 setattr(cls, name, value)
 
@@ -101,6 +101,6 @@ def _fault(cls: type[Optimizer], owners: dict[str, str]) -> str:
     for name, field in cls.model_fields.items():
         if name != "earlier" and not isinstance(field.default, int | float | str):
             return f"needs a default for '{name}' that is a number, a text, True or False"
-    # pydantic trusts defaults, so a faulty one would otherwise show only when a saved file is opened.
+    # pydantic does not validate defaults, so a faulty one would show only when a saved file is opened.
     cls.parse(dict(cls()))
     return ""

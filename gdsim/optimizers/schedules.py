@@ -1,20 +1,18 @@
-"""Learning-rate schedules. Steps and settings may be arrays, so comparisons multiply and never branch."""
+"""Learning-rate schedules. Steps and settings may be arrays, so masks take the place of `if`."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from gdsim.optimizers.lines import Line, Terms
+from gdsim.optimizers.rule import Rule
 
-if TYPE_CHECKING:
-    from gdsim.optimizers.base import Optimizer
-
-# The one-cycle schedule's first and last rates, as shares of its peak: PyTorch's.
+# The one-cycle schedule's first and last rates, as fractions of its peak. The values are PyTorch's.
 CYCLE_START = 1 / 25
 CYCLE_END = CYCLE_START / 1e4
 
 
-def scheduled(settings: "Optimizer", t: Any, steps: int) -> Terms:
+def scheduled(settings: Rule, t: Any, steps: int) -> Terms:
     """The term `lr` of step `t` out of `steps`, after `phase` for schedules that rise and then fall."""
     lr = settings.lr
     match settings.schedule:
@@ -56,7 +54,7 @@ def schedule_lines(schedule: str, terms: Terms) -> tuple[Line, ...]:
             return (
                 _lr(r"(1 + \cos \frac{\pi (t-1)}{T}) / 2", "Ease the rate to zero over the run's T steps."),
             )
-    rising = terms["phase"] < 0
+    rising = terms.get("phase", -1) < 0
     if schedule == "warmup-cosine":
         top, length = "a T", "a T" if rising else "T + 1 - a T"
         shape = r"(1 + \phi_t)" if rising else r"(1 + \cos \pi \phi_t) / 2"

@@ -7,13 +7,14 @@ import numpy as np
 
 from gdsim.optimizers import fields
 from gdsim.optimizers.base import Optimizer
+from gdsim.optimizers.decay import adds_decay
 from gdsim.optimizers.gradient import Gradient, dot
 from gdsim.optimizers.line_search import backtrack, find_bottom
 from gdsim.optimizers.lines import GRADIENT, Line, Terms, step_line
 from gdsim.settings import Array, setting
 
 Search = Literal["exact", "backtracking", "none"]
-# PyTorch's bound on s·y, below which a pair says too little about curvature to be kept.
+# PyTorch's bound on s·y, below which a pair is not kept.
 _LEAST_CURVATURE = 1e-10
 
 
@@ -47,14 +48,20 @@ class _Searching(Optimizer):
         return {"direction": direction, "length": length, "delta": length * direction}
 
     def search_lines(self, first: str = r"\eta") -> tuple[Line, Line]:
+        decays = adds_decay(self)
+        f, loss = (r"f_\lambda", "the penalised loss f + λ‖w‖²/2") if decays else ("f", "the loss")
+        line = f"the line for the bottom of {loss}" if decays else "the line for its bottom"
+        exact = rf"\mathrm{{argmin}}_{{\alpha \geq 0}} {f}(w_{{t-1}} + \alpha p_t)"
+        if decays and self.clip:
+            # The clipped gradient plus decay is not zero at the minimum of the penalised loss.
+            exact = r"\max \alpha : p_t \cdot g(w_{t-1} + \alpha p_t) \leq 0"
+            line = f"as far as g, clipped and decayed as above, leads on and {loss} is below its start"
         latex, sentence = {
-            "exact": (
-                r"\approx \mathrm{argmin}_\alpha f(w_{t-1} + \alpha p_t)",
-                "Search the line for its bottom; on a noisy loss, no farther than the first try.",
-            ),
+            "exact": (rf"\approx {exact}", f"Search {line}; on a noisy loss, no farther than the first try."),
             "backtracking": (
                 f"= {first} / 2^j",
-                "Halve the length j times, until the loss falls by 0.0001 of what the slope promises.",
+                f"Halve the length j times, until {loss} falls by 0.0001 of what the slope promises; "
+                "it is 0 if that never happens.",
             ),
             "none": (f"= {first}", "Take this length without checking the loss."),
         }[self.search]
@@ -170,10 +177,8 @@ class Newton(_Searching):
         return {"g": g} | self.along(direction, w, g, grad, self.lr)
 
     def lines(self) -> tuple[Line, ...]:
-        hessian, sentence = (
-            r"\nabla^2 f",
-            "Divide the slope by the curvature, along each of the Hessian's axes",
-        )
+        hessian = r"\nabla^2 f + \lambda I" if adds_decay(self) else r"\nabla^2 f"
+        sentence = "Divide the slope by the curvature, along each of the Hessian's axes"
         if self.curvature == "absolute":
             hessian, sentence = f"|{hessian}|", f"{sentence}, counting downward curvature as upward"
         direction = Line("direction", rf"p_t = -({hessian} + \delta I)^{{-1}} g_t", f"{sentence}.", "move")
@@ -205,7 +210,7 @@ class LBFGS(_Searching):
 
     def rule(self, w: Array, grad: Gradient, last: Terms, t: int) -> Terms:
         g, s = grad(w), last["delta"]
-        # Two minibatches differ by more than curvature, so both ends are measured on this one.
+        # Both gradients come from this minibatch, so that their difference shows only the curvature.
         y = g - (g if t == 1 else grad(w - s) if grad.noisy else last["g"])
         curvature = dot(s, y)
         useful: Any = curvature > _LEAST_CURVATURE
@@ -225,12 +230,13 @@ class LBFGS(_Searching):
             GRADIENT,
             Line(
                 "y",
-                r"y_t = g_t - \nabla f(w_{t-2})",
-                "See how the last step changed the slope; keep the pair if the ground curved up.",
+                r"y_t = [t > 1] \, (g_t - g_{t-1})",
+                "See how the last step changed the slope; keep the pair if the ground curved up. "
+                "On a noisy loss, the earlier slope is measured again on this step's loss.",
             ),
             Line(
                 "scale",
-                r"q_t = \Delta w_{t-1} \cdot y_t / \|y_t\|^2",
+                r"q_t = \Delta w_{t-1} \cdot y_t / \|y_t\|^2 \text{ if kept, else } q_{t-1}",
                 "Guess one over the curvature from the newest pair kept; it is 1 until there is one.",
             ),
             Line(

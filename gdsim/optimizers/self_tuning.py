@@ -1,4 +1,4 @@
-"""Rules that do without a schedule, or without a tuned learning rate."""
+"""Rules that need no schedule, or no tuned learning rate."""
 
 import numpy as np
 

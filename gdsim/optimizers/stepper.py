@@ -2,21 +2,22 @@
 
 import math
 from functools import partial
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
+
+import numpy as np
 
 from gdsim.errors import InputError
+from gdsim.optimizers.decay import adds_decay
 from gdsim.optimizers.gradient import Function, Functions, Gradient
-from gdsim.optimizers.guard import guarded
+from gdsim.optimizers.guard import GuardedGradient, guarded
 from gdsim.optimizers.lines import Terms
+from gdsim.optimizers.rule import Rule
 from gdsim.optimizers.schedules import scheduled
 from gdsim.settings import Array
 
-if TYPE_CHECKING:
-    from gdsim.optimizers.base import Optimizer
-
 
 class State(NamedTuple):
-    """All that a descent needs to go on after `t` steps. Its arrays are shared, and never changed."""
+    """What a descent needs to continue after `t` steps. Its arrays are shared, and never changed."""
 
     w: Array
     memory: Terms
@@ -26,15 +27,15 @@ class State(NamedTuple):
 
 
 class Stepper:
-    """A descent under way: at `w` after `t` steps, out of the `steps` that its schedule spreads over."""
+    """A running descent: it is at `w` after `t` steps. `steps` is the length of its schedule."""
 
-    def __init__(self, optimizer: "Optimizer", state: State, steps: int) -> None:
+    def __init__(self, optimizer: Rule, state: State, steps: int) -> None:
         if steps < 1:
             raise InputError(f"steps must be at least 1, not {steps}")
         self.optimizer, self.steps = optimizer, steps
         self.w, self.memory, self.t = state.w, state.memory, state.t
         self._remembered = tuple(optimizer.memory)
-        self._grad = Gradient(state.gradients, state.values)
+        self._grad = Gradient(state.gradients, state.values, None, None)
         self._enter_stage(state.t + 1)
 
     @property
@@ -59,9 +60,10 @@ class Stepper:
         `objective` is a gradient function, which the other arguments complete, or an object with
         `gradient`, `value`, `hessian`, `hessian_vector`, `shapes` and `noisy`.
         """
-        w, t, grad = self.w, self.t + 1, self._grad
+        w, t = self.w, self.t + 1
         if t > self._stage_end:
             self._enter_stage(t)
+        grad = self._grad
         if not hasattr(objective, "gradient"):
             objective = Functions(objective, value, hessian, ((len(w),),), noisy)
         grad.objective = objective
@@ -76,20 +78,23 @@ class Stepper:
         return State(self.w, self.memory, self.t, self.gradients, self.values)
 
     def _enter_stage(self, t: int) -> None:
-        """Decide once, for all the steps that share the settings of step `t`, what a step involves."""
+        """Prepare the steps that use the same settings as step `t`."""
         settings = self.optimizer.at_step(t)
         self._stage_end = next((s.until for s in self.optimizer.earlier if t <= s.until), math.inf)
-        working = settings.model_copy()
-        built_in = type(working).rule.__module__.startswith("gdsim.optimizers.")
+        working, built_in = settings.model_copy(), settings.is_built_in()
+        clip = settings.clip if np.any(settings.clip) else None
+        # The setting is removed from the rule's copy, so that the decay can never be applied twice.
+        decay = vars(working).pop("weight_decay") if adds_decay(settings) else None
+        self._grad = (Gradient if built_in else GuardedGradient)(self.gradients, self.values, clip, decay)
         self._terms: Any = working.rule if built_in else partial(guarded, working)
-        if self._grad.follow(settings) or settings.schedule != "constant":
-            self._terms = partial(_surrounded, self._terms, settings, vars(working), self.steps)
+        if clip is not None or decay is not None or settings.schedule != "constant":
+            self._terms = partial(_with_shared_terms, self._terms, settings, vars(working), self.steps)
 
 
-def _surrounded(
+def _with_shared_terms(
     rule: Any,
-    settings: "Optimizer",
-    seen: dict[str, Any],
+    settings: Rule,
+    fields: dict[str, Any],
     steps: int,
     w: Array,
     grad: Gradient,
@@ -100,8 +105,10 @@ def _surrounded(
     before = {}
     if settings.schedule != "constant":
         before = scheduled(settings, t, steps)
-        # `seen` holds the fields of the rule's private copy of the settings.
-        seen["lr"] = before["lr"]
+        # `fields` belongs to the copy of the settings that the rule runs on.
+        fields["lr"] = before["lr"]
+        if settings.uses_lr_once and t > 1:
+            before = {}
     grad.terms = {}
     terms = rule(w, grad, last, t)
     return before | grad.terms | terms

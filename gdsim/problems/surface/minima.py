@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gdsim.optimizers import Gradient, Optimizer
+from gdsim.optimizers.decay import adds_decay
 from gdsim.problems.surface.surface import Surface
 from gdsim.settings import Array
 from gdsim.tasks.jobs import Job
@@ -36,9 +37,8 @@ class Terrain:
         self._box = np.reshape(surface.box, (-1, 2))
         self.sides = np.ptp(self._box, axis=1, keepdims=True)
         self.centre = self._box.mean(axis=1, keepdims=True)
-        self._grad = Gradient(0, 0)
+        self._grad = Gradient(0, 0, None, optimizer.weight_decay if adds_decay(optimizer) else None)
         self._grad.objective = surface
-        self._grad.follow(optimizer.model_copy(update={"clip": 0.0}))
 
     def height(self, w: Array) -> Array:
         heights = self._grad.value(w.reshape(len(w), -1)).reshape(w.shape[1:])
