@@ -2,6 +2,7 @@
 
 import io
 import math
+import re
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
@@ -9,7 +10,7 @@ from typing import Any
 
 import numpy as np
 from PySide6.QtCore import QBuffer, QMarginsF, QRectF, QSizeF
-from PySide6.QtGui import QImage, QPageSize, QPaintDevice, QPainter, QPdfWriter
+from PySide6.QtGui import QFont, QFontInfo, QImage, QPageSize, QPaintDevice, QPainter, QPdfWriter
 from PySide6.QtSvg import QSvgGenerator
 
 from gdsim.errors import InputError, Progress
@@ -76,7 +77,10 @@ def _picture(figure: Figure, suffix: str) -> Job[bytes]:
     device.setResolution(96)
     with QPainter(device) as painter:
         figure.draw(painter)
-    return bytes(buffer.data().data())
+    content = bytes(buffer.data().data())
+    # Qt writes its own alias, such as "Sans Serif", which other programs do not know.
+    families = f"font-family=\"'{QFontInfo(QFont()).family()}', Helvetica, Arial, sans-serif\"".encode()
+    return re.sub(rb'font-family="[^"]*"', families, content) if suffix == ".svg" else content
 
 
 def _film(figure: Figure, draft: Path, last: int, progress: Progress, frames: int) -> Job[None]:
@@ -157,10 +161,14 @@ def _mp4(
         codec = stream.codec_context
         codec.height, codec.width = (side - side % 2 for side in last.shape[:2])
         codec.pix_fmt, codec.thread_type = "yuv420p", "FRAME"
+        # In FFmpeg's tables, 1 means BT.709 and the limited range.
+        codec.colorspace = codec.color_primaries = codec.color_trc = codec.color_range = 1
+        converter = av.video.reformatter.VideoReformatter()
 
         def add(pixels: Array) -> None:
             even = np.ascontiguousarray(pixels[: codec.height, : codec.width])
-            container.mux(stream.encode(av.VideoFrame.from_numpy_buffer(even, "bgra")))
+            frame = av.VideoFrame.from_numpy_buffer(even, "bgra")
+            container.mux(stream.encode(converter.reformat(frame, format="yuv420p", dst_colorspace="ITU709")))
 
         yield add, lambda: None
         container.mux(stream.encode())

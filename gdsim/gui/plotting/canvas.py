@@ -13,7 +13,7 @@ from PySide6.QtWidgets import QGraphicsItem, QGraphicsView
 
 from gdsim.gui.player import Player
 from gdsim.gui.plotting.captions import Caption, draw_captions, legend
-from gdsim.gui.plotting.layer import Layer, saved
+from gdsim.gui.plotting.layer import Layer, is_vector, saved
 from gdsim.gui.plotting.mapping import Axes, Box, Mapping
 from gdsim.gui.widgets import described, plain
 from gdsim.settings import Array
@@ -187,6 +187,9 @@ class Plot(pg.PlotWidget):
 
     def drawBackground(self, painter: QPainter, rect: QRectF) -> None:
         painter.fillRect(rect, QColor(self.player.theme.paper))
+        if is_vector(painter):
+            # Qt's SVG writer cannot return to this outer clip, so one axis's clip would hide the next axis.
+            painter.setClipRect(rect, Qt.ClipOperation.NoClip)
         try:
             if self._axes and self.suits():
                 self._paint(painter)

@@ -79,17 +79,16 @@ class Ground:
         painter.setRenderHint(QPainter.RenderHint.Antialiasing, False)
         painter.setPen(Qt.PenStyle.NoPen)
         edges = np.concatenate([[-np.inf], self.levels[1:-1], [np.inf]])
-        bands: Any = self._generator.multi_filled(edges)
+        # SVG and PDF viewers always smooth edges, so there each band continues under the higher ones.
+        tops = np.full(len(edges) - 1, np.inf) if is_vector(painter) else edges[1:]
+        bands: Any = map(self._generator.filled, edges, tops)
         for ((points,), (offsets,)), colour in zip(bands, self.colours(theme), strict=True):
             if points is not None and offsets is not None:
                 outline, path = polygon(mapping.pixels(points).clip(-3e4, 3e4)), QPainterPath()
                 for first, end in zip(offsets[:-1].tolist(), offsets[1:].tolist(), strict=True):
                     path.addPolygon(outline.mid(first, end - first))
                 painter.fillPath(path, QColor(*colour.astype(int).tolist()))
-                if is_vector(painter):
-                    painter.strokePath(path, pen(faded(theme.muted, 0.15), 0.7))
-        if not is_vector(painter):
-            self.draw_lines(painter, mapping, theme)
+        self.draw_lines(painter, mapping, theme)
 
     def draw_lines(self, painter: QPainter, mapping: Mapping, theme: Theme) -> None:
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)

@@ -7,7 +7,7 @@ import numpy as np
 from pyqtgraph.functions import arrayToQPolygonF
 from pyqtgraph.Qt.internals import PrimitiveArray
 from PySide6.QtCore import QLineF, QPointF, QRect, QRectF, Qt
-from PySide6.QtGui import QColor, QIcon, QImage, QPainter, QPen, QPixmap, QPolygonF, QTransform
+from PySide6.QtGui import QColor, QIcon, QImage, QPaintEngine, QPainter, QPen, QPixmap, QPolygonF, QTransform
 
 from gdsim.gui.plotting.layer import is_vector
 from gdsim.gui.theme import Theme
@@ -28,6 +28,7 @@ _GLYPHS = {
 
 
 def pen(colour: QColor | str, width: float = 1.0, dashed: bool = False) -> QPen:
+    """Width 0 means one pixel of the device, at any scale."""
     return _pen(colour if isinstance(colour, str) else colour.rgba(), width, dashed)
 
 
@@ -35,7 +36,10 @@ def pen(colour: QColor | str, width: float = 1.0, dashed: bool = False) -> QPen:
 def _pen(colour: int | str, width: float, dashed: bool) -> QPen:
     style = Qt.PenStyle.DashLine if dashed else Qt.PenStyle.SolidLine
     ink = QColor(colour) if isinstance(colour, str) else QColor.fromRgba(colour)
-    return QPen(ink, width, style, Qt.PenCapStyle.FlatCap, Qt.PenJoinStyle.RoundJoin)
+    made = QPen(ink, width or 1, style, Qt.PenCapStyle.FlatCap, Qt.PenJoinStyle.RoundJoin)
+    # Qt's own width 0 is too thin to see in a PDF.
+    made.setCosmetic(width == 0)
+    return made
 
 
 def polygon(points: Array) -> QPolygonF:
@@ -106,7 +110,9 @@ def draw_dots(painter: QPainter, points: Array, colour: QColor | str, size: floa
         # Dots too small to look round are drawn square, which is several times faster.
         cap = Qt.PenCapStyle.RoundCap if size > 2.6 else Qt.PenCapStyle.SquareCap
         painter.setPen(QPen(QColor(colour), size, Qt.PenStyle.SolidLine, cap))
-        painter.drawPoints(polygon(points))
+        # A PDF joins the dots of one call into one shape, in which they would not darken where they overlap.
+        for batch in points[:, None] if painter.paintEngine().type() == QPaintEngine.Type.Pdf else [points]:
+            painter.drawPoints(polygon(batch))
 
 
 def arrow_segments(tails: Array, tips: Array, barb: float) -> Array:
@@ -200,8 +206,18 @@ def glyph_icon(name: str, colour: str) -> QIcon:
 def draw_pixels(painter: QPainter, colours: Array, target: QRectF, smooth: bool) -> None:
     """Stretch an array of RGB or RGBA values, whose first row is the bottom one, over `target`."""
     rows = np.ascontiguousarray(colours[::-1], np.uint8)
+    if is_vector(painter):
+        from PIL.Image import Resampling, fromarray
+
+        # Viewers differ in whether they smooth an image. The difference does not show in an enlarged one.
+        height, width = (side * math.ceil(800 / side) for side in rows.shape[:2])
+        rows = np.array(
+            fromarray(rows).resize((width, height), Resampling.BILINEAR if smooth else Resampling.NEAREST)
+        )
     kind = QImage.Format.Format_RGB888 if rows.shape[2] == 3 else QImage.Format.Format_RGBA8888
     image = QImage(rows.data, rows.shape[1], rows.shape[0], rows.strides[0], kind)
+    painter.setRenderHint(QPainter.RenderHint.LosslessImageRendering)
     painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform, smooth)
-    # The conversion also copies, so that no image outlives the array behind it.
-    painter.drawImage(target, image.convertToFormat(QImage.Format.Format_ARGB32_Premultiplied))
+    # The conversion also copies, so the image does not depend on the array's memory.
+    kind = QImage.Format.Format_ARGB32 if is_vector(painter) else QImage.Format.Format_ARGB32_Premultiplied
+    painter.drawImage(target, image.convertToFormat(kind))

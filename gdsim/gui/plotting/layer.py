@@ -63,3 +63,6 @@ def saved(painter: QPainter) -> Iterator[None]:
         yield
     finally:
         painter.restore()
+        if is_vector(painter) and painter.hasClipping():
+            # Qt's SVG writer would go on using the inner clip path.
+            painter.setClipPath(painter.clipPath())

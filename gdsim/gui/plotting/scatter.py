@@ -76,6 +76,7 @@ class Scatter:
         counts = np.bincount(cells, minlength=rows * columns)
         means = [np.bincount(cells, channel[seen], rows * columns) / counts.clip(1) for channel in colours.T]
         opacity = 255 * (counts > 0) * (0.35 + 0.65 * np.log1p(counts) / np.log1p(counts.max(initial=1)))
-        draw_pixels(
-            painter, np.column_stack([*means, opacity]).reshape(rows, columns, 4), QRectF(area), False
-        )
+        # PDF viewers blend in the colours of transparent cells, so these repeat the last filled cell's.
+        filled = np.maximum.accumulate(np.where(counts > 0, np.arange(len(counts)), 0))
+        image = np.column_stack([np.transpose(means)[filled], opacity])
+        draw_pixels(painter, image.reshape(rows, columns, 4), QRectF(area), False)
