@@ -112,6 +112,8 @@ class Experiment(Settings):
         """Write TOML, atomically. It records the fingerprint of `loaded`, or else of the data file."""
         data = self.to_data() | {"problem": self.problem.to_saved(Path(path).resolve().parent, loaded)}
         write_toml(path, data)
+
+
 # An experiment, its file, or an example's name.
 Source = Experiment | str | os.PathLike[str]
 

@@ -1,4 +1,4 @@
-"""The colours and sizes of the light and the dark look."""
+"""The colours and sizes of the light and the dark theme."""
 
 from dataclasses import dataclass
 
@@ -20,12 +20,12 @@ class Theme:
     danger: str
     good: str
     warning: str
-    # The ground from lowest to highest. It is plainest in the valleys, where the paths are.
+    # Colours for heights, from low to high. Low ones are near the background colour, so paths stand out.
     ground: tuple[str, ...]
-    # Okabe and Ito's colours, which colour-blind readers can tell apart, and three more.
+    # For optimizers: Okabe and Ito's colours, which colour-blind readers can tell apart, and three more.
     racers: tuple[str, ...]
     classes: tuple[str, ...]
-    # Enlarges type and lines for a projector.
+    # Enlarges text and lines for a projector.
     scale: float = 1.0
 
     def colour(self, style: int) -> QColor:
@@ -38,7 +38,7 @@ class Theme:
         return font
 
     def class_colours(self, count: int) -> Array:
-        """RGB rows, with further hues by the golden angle once the chosen ones run out."""
+        """An RGB row for each class. After those in `classes`, each hue is a golden angle from the last."""
         more = (QColor.fromHsvF(index * 0.382 % 1, 0.45, 0.75) for index in range(len(self.classes), count))
         return np.array([*map(rgb, self.classes), *map(rgb, more)])[:count]
 
@@ -77,6 +77,6 @@ def mixed(first: QColor | str, second: QColor | str, share: float) -> QColor:
 
 
 def ramp(stops: tuple[str, ...], shares: Array) -> Array:
-    """RGB values, along a last axis, for shares from 0 to 1."""
+    """Interpolate between the colours `stops` at `shares` from 0 to 1. The last axis is RGB."""
     places = np.linspace(0, 1, len(stops))
     return np.stack([np.interp(shares, places, channel) for channel in np.transpose([*map(rgb, stops)])], -1)

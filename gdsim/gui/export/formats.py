@@ -1,4 +1,4 @@
-"""Writing a figure to each kind of file. Nothing takes the file's place until it is whole."""
+"""Writing a figure to each kind of file. An old file is replaced only when the new one is complete."""
 
 import io
 import math
@@ -33,7 +33,7 @@ MAX_GIF_PIXELS = 1_500_000_000
 def write(
     figure: Figure, out: Path, step: int, progress: Progress, seconds: float = DEFAULT_SECONDS
 ) -> Job[None]:
-    """The figure at `step`, or a film of it from the start to there. Closes the figure."""
+    """Write the figure at `step`, or a film from step 0 to `step`. Then close the figure."""
     suffix = out.suffix.lower()
     try:
         if suffix not in PICTURES + FILMS:
@@ -51,7 +51,7 @@ def write(
 
 
 def _picture(figure: Figure, suffix: str) -> Job[bytes]:
-    """Made in memory, since Qt would not report a disk that fills up."""
+    """The file's content. It is made in memory, because Qt does not report a full disk."""
     buffer = QBuffer()
     buffer.open(QBuffer.OpenModeFlag.WriteOnly)
     if suffix == ".png":
@@ -91,7 +91,7 @@ def _film(figure: Figure, draft: Path, last: int, progress: Progress, frames: in
         raise InputError(
             f"size: too large for a film; keep each side within {MAX_FILM_SIDE:,}, and a GIF short"
         )
-    # The end first: it fixes the axes and, for a GIF, has all the colours.
+    # Draw the last step first: it sets the axes' ranges and has all the colours for a GIF's palette.
     yield from figure.go_to(last)
     figure.player.filming = True
     writer: Callable[..., AbstractContextManager[Any]] = _gif if draft.suffix.lower() == ".gif" else _mp4
@@ -157,7 +157,7 @@ def _mp4(
         ) from None
     with av.open(str(draft), "w", "mp4", options={"movflags": "faststart"}) as container:
         stream = container.add_stream("libx264", RATES[".mp4"], options={"preset": "veryfast", "crf": "18"})
-        # The colour format that every player knows needs even sides.
+        # yuv420p, the pixel format that every player reads, needs an even width and height.
         codec = stream.codec_context
         codec.height, codec.width = (side - side % 2 for side in last.shape[:2])
         codec.pix_fmt, codec.thread_type = "yuv420p", "FRAME"

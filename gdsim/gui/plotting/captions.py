@@ -1,4 +1,4 @@
-"""Words on a plot: notes in its corners, the legend, and the colour bar."""
+"""Text on a plot: notes in its corners, the legend, and the colour bar."""
 
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
@@ -21,7 +21,7 @@ _WRAPPED = _LEFT | Qt.TextFlag.TextWordWrap
 class Caption(NamedTuple):
     text: str
     corner: Corner = "bottom left"
-    # In front of the text: an optimizer's marker, or a stroke of colour.
+    # In front of the text: an optimizer's marker (`style`), or a short coloured bar (`swatch`).
     style: int = 0
     swatch: str = ""
     colour: str = ""
@@ -30,8 +30,8 @@ class Caption(NamedTuple):
 def draw_captions(
     painter: QPainter, area: QRect, theme: Theme, captions: Sequence[Caption], key_side: str
 ) -> None:
-    """Each corner's captions on one card, as many as fit. The key goes at the top."""
-    # They cover the plot, so they grow less than other type does.
+    """Draw each corner's captions in one box, as many as fit. "key" is the top corner on `key_side`."""
+    # Captions cover the plot, so the theme's scale enlarges them less than other text.
     painter.setFont(theme.font(11.5 / theme.scale**0.4))
     metrics, gap = QFontMetrics(painter.font()), round(6 * theme.scale)
     room = area.adjusted(gap, gap, -gap, -gap)
@@ -47,9 +47,8 @@ def draw_captions(
             rows.append((caption, QRect(indent, height, size.width() + 2, size.height() + 2)))
             height += size.height() + 2
         card = QRect(0, 0, max(row.right() for _, row in rows) + 2 * gap, height + gap)
-        card.moveLeft(room.left()) if "left" in corner.replace("key", key_side) else card.moveRight(
-            room.right()
-        )
+        on_left = corner == "bottom left" or (corner == "key" and key_side == "left")
+        card.moveLeft(room.left()) if on_left else card.moveRight(room.right())
         card.moveTop(room.top()) if corner == "key" else card.moveBottom(room.bottom())
         painter.setPen(Qt.PenStyle.NoPen)
         painter.setBrush(faded(theme.paper, 0.86))
@@ -68,13 +67,13 @@ def draw_captions(
 
 
 def legend(frame: Frame, theme: Theme) -> list[Caption]:
-    """For when the standings are out of sight."""
+    """The step and the optimizers' names, for a plot that is shown without the standings table."""
     rows = [Caption(each.entrant.label[:40], "key", each.entrant.style) for each in frame.standings]
     return [Caption(f"Step {frame.step:,}", "key", colour=theme.muted), *rows]
 
 
 def draw_text(painter: QPainter, at: Array | Sequence[float], text: str, align: str = "centre") -> None:
-    """One line of text whose middle, left or right end is at a pixel."""
+    """Draw one line of text with its centre, its left end or its right end at the pixel `at`."""
     flags, left = {
         "left": (_LEFT, 0),
         "centre": (Qt.AlignmentFlag.AlignCenter, -400),
@@ -94,7 +93,7 @@ def draw_colour_bar(painter: QPainter, margin: QRect, theme: Theme, colours: Arr
     painter.setBrush(Qt.BrushStyle.NoBrush)
     painter.drawRect(bar)
     labelled = range(0, len(edges), max(1, int(np.ceil(48 * theme.scale / band))))
-    # Zoomed far in, neighbouring levels differ only in late digits: show how far each is above the lowest.
+    # At a high zoom the rounded labels are equal. Then show each level's distance from the lowest.
     texts = [number(edges[index], 3) for index in labelled]
     if len(set(texts)) < len(texts) - 1:
         texts[1:] = [f"+{number(edges[index] - edges[0], 2)}" for index in labelled[1:]]

@@ -41,13 +41,13 @@ class Ground:
 
     @cached_property
     def levels(self) -> Array:
-        """Spaced by the area that they enclose, so that rings are evenly spread, down to the floor."""
+        """Contour heights, chosen by the area below each, so that the lines are evenly spread."""
         defined = self.z[~np.isnan(self.z)]
         if not defined.size or defined.min() == defined.max():
             return np.array(padded(*[defined[0] if defined.size else 0.0] * 2))
         sample = np.sort(np.append(defined[:: 1 + defined.size // 20_000], [defined.min(), defined.max()]))
         by_area = sample[(np.linspace(0, 1, BANDS + 1) ** 1.9 * (len(sample) - 1)).astype(int)]
-        # On a plateau most of the area is at one height: a little even spacing keeps the slopes drawn.
+        # On a plateau most of the area has one height. Mixing in equal steps gives the slopes lines too.
         flat = sample[len(sample) // 2] - sample[0] > 0.6 * (sample[-1] - sample[0])
         even = np.linspace(sample[0], sample[-1], BANDS + 1)
         return np.unique(by_area + (0.7 if flat else 0.0) * (even - by_area))
@@ -64,7 +64,7 @@ class Ground:
         return contour_segments(self._generator, self.levels[1:-1])
 
     def height_at(self, points: Array) -> Array:
-        """Bilinear between the grid's points, and as at the nearest edge beyond them."""
+        """Bilinear interpolation. A point outside the grid gets the height of the nearest edge."""
         rows, columns = self.z.shape
         left, right, bottom, top = self.box
         x = np.nan_to_num((points[..., 0] - left) / (right - left)).clip(0, 1 - 1e-9) * (columns - 1)
@@ -75,11 +75,11 @@ class Ground:
         return below * (1 - y) + (z[row + 1, column] * (1 - x) + z[row + 1, column + 1] * x) * y
 
     def draw(self, painter: QPainter, mapping: Mapping, theme: Theme) -> None:
-        # Smoothed edges would leave seams between the bands; the lines cover the steps instead.
+        # Antialiasing would leave thin gaps between the bands. The contour lines hide the jagged edges.
         painter.setRenderHint(QPainter.RenderHint.Antialiasing, False)
         painter.setPen(Qt.PenStyle.NoPen)
         edges = np.concatenate([[-np.inf], self.levels[1:-1], [np.inf]])
-        # SVG and PDF viewers always smooth edges, so there each band continues under the higher ones.
+        # SVG and PDF viewers always antialias, so there each band continues under the higher ones.
         tops = np.full(len(edges) - 1, np.inf) if is_vector(painter) else edges[1:]
         bands: Any = map(self._generator.filled, edges, tops)
         for ((points,), (offsets,)), colour in zip(bands, self.colours(theme), strict=True):
@@ -92,6 +92,6 @@ class Ground:
 
     def draw_lines(self, painter: QPainter, mapping: Mapping, theme: Theme) -> None:
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-        # A hairline, which QPainter draws far faster than any other width.
+        # QPainter draws lines of one pixel much faster than wider ones.
         painter.setPen(pen(faded(theme.muted, 0.26), 0))
         draw_segments(painter, mapping.pixels(self.lines.reshape(-1, 2)).reshape(-1, 4), mapping.area)

@@ -5,7 +5,6 @@ from functools import cache, lru_cache
 
 import numpy as np
 from pyqtgraph.functions import arrayToQPolygonF
-from pyqtgraph.Qt.internals import PrimitiveArray
 from PySide6.QtCore import QLineF, QPointF, QRect, QRectF, Qt
 from PySide6.QtGui import QColor, QIcon, QImage, QPaintEngine, QPainter, QPen, QPixmap, QPolygonF, QTransform
 
@@ -13,10 +12,10 @@ from gdsim.gui.plotting.layer import is_vector
 from gdsim.gui.theme import Theme
 from gdsim.settings import Array
 
-# Corners, turn in degrees, and the radius of every other corner.
+# For each marker: its number of corners, its rotation in degrees, and the radius of every second corner.
 _MARKERS = ((24, 0, 1), (4, 45, 1), (3, 0, 1), (4, 0, 1), (3, 180, 1), (5, 0, 1), (10, 0, 0.52), (8, 0, 0.48),
             (3, 90, 1))  # fmt: skip
-# So few segments are quicker drawn one by one than prepared as an array.
+# Up to this many segments, drawing them one by one is faster than preparing an array.
 _FEW = 4
 _GLYPHS = {
     "play": [[(4, 2), (14, 8), (4, 14)]],
@@ -43,12 +42,12 @@ def _pen(colour: int | str, width: float, dashed: bool) -> QPen:
 
 
 def polygon(points: Array) -> QPolygonF:
-    # pyqtgraph cannot fill an empty one.
+    # Not public in pyqtgraph, but a contour or 3-D plot takes 35 % less time than with a list of QPointF.
     return arrayToQPolygonF(points[:, 0], points[:, 1]) if len(points) else QPolygonF()
 
 
 def inside(points: Array, area: QRect, margin: float = 0.0) -> Array:
-    """Which pixel positions, along a last axis, lie in the area. NaN does not."""
+    """Whether each point lies in the area. The last axis holds x and y. NaN is outside."""
     x, y = points[..., 0] - area.x(), points[..., 1] - area.y()
     return (x >= -margin) & (x <= area.width() + margin) & (y >= -margin) & (y <= area.height() + margin)
 
@@ -61,9 +60,9 @@ def holds(area: QRect, x: float, y: float, margin: float = 0.0) -> bool:
 
 
 def clipped(segments: Array, area: QRect) -> Array:
-    """Rows of (x1, y1, x2, y2) cut down to the area; NaN where nothing is left.
+    """Rows of (x1, y1, x2, y2) clipped to the area. A row that is wholly outside becomes NaN.
 
-    QPainter stalls for seconds on a coordinate that is huge or not finite.
+    QPainter hangs for seconds on a coordinate that is huge or not finite.
     """
     stray = ~inside(segments.reshape(-1, 2, 2), area, 8).all(axis=1)
     if not stray.any():
@@ -83,12 +82,12 @@ def clipped(segments: Array, area: QRect) -> Array:
 
 
 def joined(points: Array) -> Array:
-    """The segments between successive points, which lie along the last axis but one."""
+    """The segments between successive points. `points` has the shape (..., count, coordinates)."""
     return np.concatenate([points[..., :-1, :2], points[..., 1:, :2]], axis=-1).reshape(-1, 4)
 
 
 def draw_segments(painter: QPainter, segments: Array, area: QRect) -> None:
-    """Separate lines, which QPainter draws many times faster than one wide polyline."""
+    """Draw each segment as its own line. QPainter does that many times faster than one wide polyline."""
     if len(segments) <= _FEW:
         rows = segments.tolist()
         if all(holds(area, *row[:2]) and holds(area, *row[2:]) for row in rows):
@@ -98,10 +97,9 @@ def draw_segments(painter: QPainter, segments: Array, area: QRect) -> None:
     segments = clipped(segments, area)
     segments = segments[~np.isnan(segments[:, 0])]
     if len(segments):
-        lines = PrimitiveArray(QLineF, 4)
-        lines.resize(len(segments))
-        lines.ndarray()[:] = segments
-        painter.drawLines(*lines.drawargs())
+        # The name keeps the polygon's memory alive while Qt reads it.
+        ends = polygon(segments.reshape(-1, 2))
+        painter.drawLines(ends.data(), len(segments))
 
 
 def draw_dots(painter: QPainter, points: Array, colour: QColor | str, size: float, area: QRect) -> None:
@@ -116,7 +114,7 @@ def draw_dots(painter: QPainter, points: Array, colour: QColor | str, size: floa
 
 
 def arrow_segments(tails: Array, tips: Array, barb: float) -> Array:
-    """Shafts and barbs, as three blocks of segments."""
+    """The segments of arrows: all the shafts, then one side of each head, then the other side."""
     back = tails - tips
     length = np.linalg.norm(back, axis=1, keepdims=True)
     back = back / length * np.minimum(barb, length * 0.6)

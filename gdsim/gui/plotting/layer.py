@@ -1,4 +1,4 @@
-"""Pictures that are drawn once and then only copied to the screen."""
+"""Cached images: drawn once, and then copied to the screen at each frame."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -12,7 +12,7 @@ def is_vector(painter: QPainter) -> bool:
 
 
 class Layer:
-    """An image at the screen's resolution. On SVG and PDF it stands aside, and the drawing goes there."""
+    """An image at the screen's resolution. For SVG and PDF, drawing goes directly to the file."""
 
     def __init__(self) -> None:
         self._key: object = None
