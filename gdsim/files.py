@@ -1,13 +1,15 @@
-"""Finding the shipped resources, reading TOML, and writing files without risk to the old ones."""
+"""Finding the shipped resources, reading TOML, and writing files atomically."""
 
+import atexit
 import csv
 import os
 import re
 import secrets
 import shutil
+import signal
 import tomllib
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +21,8 @@ from gdsim.errors import InputError, unknown
 MAX_TOML_BYTES = 16_000_000
 # tomllib's time grows with the square of the number of parts in a dotted key.
 _LONG_KEY = rb"""(?m)(?:^|[{,])[ \t\[]*+(?:(?:[\w-]++|"[^"\n]*+"|'[^'\n]*+')[ \t]*+\.[ \t]*+){100}"""
+# The drafts that are being written now, by any thread.
+_drafts: set[Path] = set()
 
 
 def resource(*parts: str) -> Path:
@@ -29,7 +33,7 @@ def resource(*parts: str) -> Path:
 
 
 def locate(source: str | os.PathLike[str], what: str, built_in: Mapping[str, Path]) -> Path:
-    """The file `source` or, for a bare name that is no file, the built-in one of that name."""
+    """The file `source` or, for a plain name that is not a file, the built-in one of that name."""
     path = Path(source)
     # Path.is_file raises for a name that is too long.
     if os.path.isfile(path) or path.name != str(source) or path.suffix:  # noqa: PTH113
@@ -70,14 +74,15 @@ def read_toml(path: Path) -> dict[str, Any]:
 
 @contextmanager
 def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
-    """Yield a draft to write, which takes the place of `path` only once it is whole and on the disk."""
+    """Yield a temporary file to write. It replaces `path` only when it is complete and on the disk."""
     target = Path(path).resolve()
     draft = target.with_name(f".gdsim-{secrets.token_hex(4)}{target.suffix}")
     try:
         if target.exists() and not (target.is_file() and os.access(target, os.W_OK)):
             raise InputError(f"cannot write {path}: it is read-only or not an ordinary file")
-        draft.touch(exist_ok=False)
+        _drafts.add(draft)
         try:
+            draft.touch(exist_ok=False)
             yield draft
             with draft.open("rb+") as written:
                 os.fsync(written.fileno())
@@ -86,8 +91,24 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
             draft.replace(target)
         finally:
             draft.unlink(missing_ok=True)
+            _drafts.discard(draft)
     except OSError as error:
         raise InputError(f"cannot write {path}: {error.strerror or error}") from None
+
+
+@atexit.register
+def remove_drafts() -> None:
+    """Delete unfinished files. Call this when the process ends while a thread or a job may be writing."""
+    for draft in list(_drafts):
+        with suppress(OSError):
+            draft.unlink()
+
+
+def end_process(number: int, frame: object) -> None:
+    """A signal handler that deletes unfinished files, and then lets the signal end the process."""
+    remove_drafts()
+    signal.signal(number, signal.SIG_DFL)
+    signal.raise_signal(number)
 
 
 def write_toml(path: str | os.PathLike[str], data: Mapping[str, Any]) -> None:
@@ -103,7 +124,7 @@ def write_toml(path: str | os.PathLike[str], data: Mapping[str, Any]) -> None:
 
 
 def write_csv(path: str | os.PathLike[str], rows: Iterable[Sequence[Any]]) -> None:
-    """Write a table that a spreadsheet opens with its text staying text and NaN left empty."""
+    """Write a table. Text is escaped so that a spreadsheet does not run it as a formula; NaN is empty."""
     # Excel needs the byte-order mark to read UTF-8.
     with replacing(path) as draft, draft.open("w", newline="", encoding="utf-8-sig") as file:
         csv.writer(file).writerows([_cell(value) for value in row] for row in rows)

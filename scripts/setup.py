@@ -18,18 +18,18 @@ PROJECT = Path("pyproject.toml")
 VENV = Path(".venv")
 PYTHON = VENV / "bin" / "python"
 # gdsim works without these, and not every platform has wheels for them.
-WELCOME_EXTRAS = ("fast", "video")
+OPTIONAL_EXTRAS = ("fast", "video")
 
 
 def main(extras: list[str]) -> None:
     if sys.platform == "linux" and shutil.which("apt-get"):
-        install_system_packages()
+        install_system_packages(for_tests="dev" in extras)
     if not (PYTHON.exists() and (VENV / "bin" / "pip").exists()):
         say(f"Making {VENV} with Python {sys.version.split()[0]}.")
         require(sys.executable, "-m", "venv", "--clear", VENV)
-    # The folder counts too: a virtual environment that has moved still points at its old place.
+    # The folder is included, because a virtual environment that was moved still points at its old path.
     state = hashlib.sha256(PROJECT.read_bytes() + os.fsencode(Path.cwd())).hexdigest()
-    for extra in ("", *WELCOME_EXTRAS, *extras):
+    for extra in ("", *OPTIONAL_EXTRAS, *extras):
         stamp = VENV / f".installed-{extra or 'gdsim'}"
         if not (stamp.exists() and stamp.read_text() == state):
             install(extra)
@@ -40,14 +40,16 @@ def install(extra: str) -> None:
     say(f"Installing {f'the extra `{extra}`' if extra else 'gdsim and its libraries'} into {VENV}.")
     pip = (PYTHON, "-m", "pip", "install", "--quiet", "--disable-pip-version-check")
     extras = tomllib.loads(PROJECT.read_text("utf-8"))["project"]["optional-dependencies"]
-    if extra not in WELCOME_EXTRAS:
+    if extra not in OPTIONAL_EXTRAS:
         require(*pip, *(extras[extra] if extra else ["--editable", "."]))
     elif not succeeds(*pip, "--only-binary=:all:", *extras[extra]):
         say(f"Going on without `{extra}`. To try again, delete {VENV}.")
 
 
-def install_system_packages() -> None:
+def install_system_packages(for_tests: bool = False) -> None:
     packages = missing_packages()
+    if for_tests and not shutil.which("Xvfb"):
+        packages.append("xvfb")
     if not has_a_font():
         packages.append("fonts-dejavu-core")
     if not PYTHON.exists() and not find_spec("ensurepip"):
@@ -59,7 +61,7 @@ def install_system_packages() -> None:
     # One broken source makes the update fail, and the install may still work.
     succeeds(*apt, "update")
     if not succeeds(*apt, "install", "--yes", "--no-install-recommends", *packages):
-        say(f"That failed. The window needs an administrator to run: apt-get install {' '.join(packages)}")
+        say(f"That failed. Ask an administrator to run: apt-get install {' '.join(packages)}")
 
 
 def has_a_font() -> bool:

@@ -1,5 +1,6 @@
 """Printing: text, JSON, tables and progress bars."""
 
+import errno
 import json
 import os
 import sys
@@ -9,17 +10,30 @@ from typing import Any
 
 from gdsim.errors import Progress, no_progress
 
-# Away from a terminal a row stays on one line, where grep can find it.
+# In a file or a pipe, each row stays on one line, so that grep can find it.
 _UNWRAPPED = 10_000
 _COLOURS = {"converged": "green", "oscillating": "yellow", "stalled": "yellow", "diverged": "red"}
 
 
-def say(text: str) -> None:
+@contextmanager
+def _closed_pipe_ignored() -> Iterator[None]:
+    """A reader such as `head` may close the pipe early. Windows reports that as EINVAL."""
     try:
+        yield
+    except OSError as error:
+        if error.errno not in (errno.EPIPE, errno.EINVAL):
+            raise
+        _discard_output()
+
+
+def _discard_output() -> None:
+    # Otherwise Python would report the error again when it flushes the stream at exit.
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+
+def say(text: str) -> None:
+    with _closed_pipe_ignored():
         print(text, flush=True)
-    except BrokenPipeError:
-        # The reader, such as `head`, has had enough. Python would complain again on leaving.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
 def say_json(data: Any) -> None:
@@ -41,14 +55,15 @@ def say_table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
     for row in rows:
         table.add_row(*(Text(cell, _COLOURS.get(cell, "")) for cell in row))
     console = Console(width=None if sys.stdout.isatty() else _UNWRAPPED)
-    with console.capture() as drawn:
+    # rich would exit with status 1.
+    console.on_broken_pipe = _discard_output  # type: ignore[method-assign]
+    with _closed_pipe_ignored():
         console.print(table)
-    say("\n".join(line.rstrip() for line in drawn.get().splitlines()))
 
 
 @contextmanager
 def progress_bar(title: str) -> Iterator[Progress]:
-    """A bar on standard error, if that is a terminal. It leaves no trace."""
+    """A bar on standard error, if that is a terminal. It is erased at the end."""
     if not sys.stderr.isatty():
         yield no_progress
         return

@@ -2,17 +2,18 @@
 
 import gc
 import signal
+import socket
 import sys
 import traceback
 from pathlib import Path
 from types import TracebackType
 
-from PySide6.QtCore import QStandardPaths, Qt
+from PySide6.QtCore import QSocketNotifier, QStandardPaths, Qt
 from PySide6.QtGui import QIcon
 from PySide6.QtWidgets import QApplication, QMessageBox
 
 from gdsim.experiment import DEFAULT_EXAMPLE, load
-from gdsim.files import resource
+from gdsim.files import end_process, resource
 from gdsim.gui.player import Player
 from gdsim.gui.window import Window
 from gdsim.tasks.jobs import Job, pause
@@ -49,8 +50,14 @@ def open_window(source: str | None, play: bool, speed: float | None) -> Window:
 def launch(source: str | None, play: bool, speed: float | None) -> int:
     window = open_window(source, play, speed)
     sys.excepthook = lambda *fault: show_fault(window, *fault)
-    # Qt's loop would never notice Python's own handler. Unsaved work is recovered at the next start.
-    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    # Unsaved work is recovered at the next start.
+    signal.signal(signal.SIGINT, end_process)
+    # Python handles signals only while it runs, so each signal wakes Qt's loop through a socket.
+    reader, writer = socket.socketpair()
+    writer.setblocking(False)
+    signal.set_wakeup_fd(writer.fileno())
+    notifier = QSocketNotifier(reader.fileno(), QSocketNotifier.Type.Read)
+    notifier.activated.connect(lambda: reader.recv(1))
     return application().exec()
 
 

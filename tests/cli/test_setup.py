@@ -24,6 +24,7 @@ def commands(tmp_path, monkeypatch):
     monkeypatch.setattr(setup, "succeeds", succeeds)
     monkeypatch.setattr(setup, "missing_packages", list)
     monkeypatch.setattr(setup, "has_a_font", lambda: True)
+    monkeypatch.setattr("shutil.which", lambda name: name)
     return ran
 
 
@@ -37,6 +38,14 @@ def test_only_what_is_missing_is_installed(commands, capsys):
     setup.PROJECT.write_bytes(setup.PROJECT.read_bytes() + b"\n")
     setup.main([])
     assert commands[4:] == commands[:3]
+
+
+def test_the_tests_get_an_x_server(commands, monkeypatch):
+    monkeypatch.setattr("shutil.which", lambda name: None)
+    setup.install_system_packages()
+    assert commands == []
+    setup.install_system_packages(for_tests=True)
+    assert commands[-1].endswith(" xvfb")
 
 
 @pytest.mark.parametrize(("user", "first_word"), [(0, "env"), (1000, "sudo")])
