@@ -2,6 +2,7 @@
 
 import pickle
 from copy import deepcopy
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -41,8 +42,10 @@ def guarded(optimizer: Rule, w: Array, grad: Gradient, last: Terms, t: int) -> T
     memory = _Memory({name: protected(value) for name, value in last.items()})
     before = _attributes(optimizer)
     terms = optimizer.rule(protected(w), grad, memory, t)
-    changed = [name for name, value in _attributes(optimizer).items() if before.get(name) != value]
-    fault = f"self.{changed[0]} changed; keep state in memory" if changed else _fault(terms, optimizer, w)
+    changed = _attributes(optimizer).items() - before.items()
+    fault = (
+        f"self.{min(changed)[0]} changed; keep state in memory" if changed else _fault(terms, optimizer, w)
+    )
     if fault:
         code = type(optimizer).rule.__code__
         raise RuleError(f"{Path(code.co_filename).name}, line {code.co_firstlineno}: {fault}")
@@ -61,21 +64,22 @@ def protected(value: Any) -> Any:
 
 def _attributes(optimizer: Rule) -> dict[str, Any]:
     """The state that a rule could keep on `self`, in a form that can be compared."""
-    cls = type(optimizer)
-    names = cls.__class_vars__ - Rule.__class_vars__
-    found = {name: getattr(optimizer, name, None) for name in names} | (optimizer.__pydantic_private__ or {})
-    # A name that the class has too is a cached property.
-    found |= {
-        name: getattr(optimizer, name)
-        for name in vars(optimizer).keys() - cls.model_fields.keys()
-        if not hasattr(cls, name)
-    }
+    variables, declared = _names(type(optimizer))
+    found = dict(optimizer.__pydantic_private__ or ())
+    for name in (*variables, *optimizer.__dict__.keys() - declared):
+        found[name] = getattr(optimizer, name, None)
     for name, value in found.items():
         try:
             found[name] = pickle.dumps(value)
         except (pickle.PicklingError, TypeError, AttributeError):
             found[name] = id(value)
     return found
+
+
+@lru_cache
+def _names(cls: type[Rule]) -> tuple[set[str], set[str]]:
+    """The class's own variables; and its settings and attributes, which include cached properties."""
+    return cls.__class_vars__ - Rule.__class_vars__, {*cls.model_fields, *dir(cls)}
 
 
 def _fault(terms: Any, optimizer: Rule, w: Array) -> str:
