@@ -9,7 +9,7 @@ from gdsim.cli.reports import sweep_cells
 from gdsim.experiment import Experiment
 from gdsim.files import write_csv
 from gdsim.gui.startup import require_qt
-from gdsim.studies.stages import enabled_places
+from gdsim.studies.arguments import enabled_places
 
 
 def prepare_map(

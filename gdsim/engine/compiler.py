@@ -1,11 +1,10 @@
-"""Choosing between NumPy and a compiled kernel, and compiling without holding anyone up."""
+"""Choosing between NumPy and a compiled kernel, and compiling in the background."""
 
 import atexit
 import os
-import sys
 import threading
 from contextlib import suppress
-from functools import lru_cache
+from functools import cache, lru_cache
 from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
@@ -24,14 +23,26 @@ ENGINES = ("auto", "numpy", "numba")
 # Compiling starts once NumPy has spent this long on a rule and a formula, so one small map never pays for it.
 PATIENCE_SECONDS = 0.5
 
-_TAME = {"constant", "variable", "add", "subtract", "multiply", "negative", "absolute", "sin", "cos", "tanh"}
+_SAFE = {"constant", "variable", "add", "subtract", "multiply", "negative", "absolute", "sin", "cos", "tanh"}
+
+# The process crashes if it ends while a thread is inside LLVM, so it takes this lock first.
+# Joining the thread instead would delay the exit by up to two seconds.
+_IN_LLVM = threading.RLock()
+atexit.register(_IN_LLVM.acquire)
+
+
+@cache
+def _guard_llvm() -> None:
+    from llvmlite.binding.ffi import register_lock_callback
+
+    register_lock_callback(_IN_LLVM.acquire, _IN_LLVM.release)
 
 
 @lru_cache(maxsize=64)
-def is_tame(formula: Formula) -> bool:
+def is_always_finite(formula: Formula) -> bool:
     """Whether it is finite at every ordinary point, so that a run cannot diverge without going far."""
     nodes = in_order([formula.value])
-    return all(n.operation in _TAME or (n.operation == "divide" and n.arguments[1].number) for n in nodes)
+    return all(n.operation in _SAFE or (n.operation == "divide" and n.arguments[1].number) for n in nodes)
 
 
 class Engine:
@@ -54,10 +65,12 @@ class Engine:
             threading.Thread(target=self._compile_if_possible, name=COMPILER, daemon=True).start()
 
     def _compile(self) -> None:
+        with _IN_LLVM:
+            _guard_llvm()
         from gdsim.engine.kernel import Kernel
 
         with suppress(Untraceable):
-            self.kernel = Kernel(*self._recipe, tame=is_tame(self._recipe[1]))
+            self.kernel = Kernel(*self._recipe, finite=is_always_finite(self._recipe[1]))
 
     def _compile_if_possible(self) -> None:
         # numba refuses to load beside a NumPy newer than it knows.
@@ -77,11 +90,3 @@ def engine_for(optimizer: Optimizer, surface: Surface, varied: tuple[str, ...]) 
             raise InputError("GDSIM_ENGINE: numba is not installed; install gdsim[fast]")
         mode = "numpy"
     return _engines(Structure.of(optimizer, varied), surface.formula, bool(surface.noise), varied, mode)
-
-
-@atexit.register
-def _shut_the_compiler_out() -> None:
-    """A thread that is inside LLVM when the process ends crashes it, so take the lock that leads there."""
-    library = getattr(sys.modules.get("llvmlite.binding.ffi"), "lib", None)
-    if library and any(thread.name == COMPILER for thread in threading.enumerate()):
-        library._lock.__enter__()

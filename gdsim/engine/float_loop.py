@@ -40,7 +40,7 @@ class FloatLoop(NamedTuple):
         parameters = (surface.parameters[name] for name in surface.formula.parameters)
         bounds = surface.bounds
         return cls(
-            *generated, (bounds.abyss, bounds.ceiling, bounds.escaped, steps, *settings, *parameters), surface
+            *generated, (bounds.lower, bounds.upper, bounds.escaped, steps, *settings, *parameters), surface
         )
 
     @property
@@ -84,7 +84,7 @@ def _generate(structure: Structure, formula: Formula, noisy: bool) -> tuple[Call
     state, point = ", ".join(names[node] for node in carried), ", ".join(results[:size])
     each_step = [
         *statements,
-        f"if not abyss < {height} <= ceiling and escaped(np.array([{point}]), {height}): break",
+        f"if not lower < {height} <= upper and escaped(np.array([{point}]), {height}): break",
         f"keep(({point}, {height}))",
         f"{state}, = {', '.join(results)},",
     ]
@@ -96,5 +96,5 @@ def _generate(structure: Structure, formula: Formula, noisy: bool) -> tuple[Call
         f"return {state},",
     ]
     return define(
-        "loop", ["steps", "noise", "keep", "abyss", "ceiling", "escaped", *names.values()], body
+        "loop", ["steps", "noise", "keep", "lower", "upper", "escaped", *names.values()], body
     ), traced

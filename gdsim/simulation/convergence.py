@@ -1,11 +1,13 @@
-"""Following a flock to the end, to see which minimum each member reaches and when."""
+"""When a run counts as converged in maps, sweeps and rankings; and when a batch run's members did."""
 
+import math
 from typing import Literal, NamedTuple
 
 import numpy as np
 
-from gdsim.engine.batch_loop import Flock
-from gdsim.problems.surface.minima import CELL, Bottoms, Terrain
+from gdsim.engine.batch_loop import BatchRun
+from gdsim.problems.base import Problem
+from gdsim.problems.surface.minima import CELL, Minima, MinimaFinder
 from gdsim.settings import Array
 from gdsim.tasks.jobs import Job
 
@@ -13,13 +15,10 @@ DIVERGED = -1
 UNSETTLED = -2
 MAX_MOVES = 10**11
 
-_LAST_LEG = 20
-_LEG_GROWTH = 1.3
-# A member rests once a whole leg of some length stays this close to a smooth minimum.
-_REST, _REST_STEPS = 0.004, 8
+_LAST_SEGMENT, _SEGMENT_GROWTH = 20, 1.3
 _PAUSE_SECONDS = 0.01
 
-Rest = Literal["retire", "watch", "ignore"]
+Rest = Literal["stop", "watch", "ignore"]
 
 
 class Tolerance(NamedTuple):
@@ -29,8 +28,35 @@ class Tolerance(NamedTuple):
     jitter: float
 
 
-class Fates(NamedTuple):
-    bottoms: Bottoms
+# For basin maps, and for sweeps on a surface.
+REACHED, CONVERGED = Tolerance(near=0.015, jitter=0.06), Tolerance(near=1e-3, jitter=1e-3)
+# A run is at rest once it stays this close to a smooth minimum for a segment of at least this many steps.
+_REST, _REST_STEPS = 0.004, 8
+# In other sweeps, the share of the fall from the first loss to the sweep's best that may be left.
+LEFT_TO_FALL = 0.02
+# Separable classes leave the loss no minimum. A loss below this share of the first counts as solved.
+SOLVED = 1e-3
+
+
+def is_solved(problem: Problem, first: float, last: float) -> bool:
+    return bool("classes" in problem.offers and last < SOLVED * first < math.inf)
+
+
+def steps_to_converge(steps: Array, curves: Array) -> Array:
+    """For each row of losses at `steps`, the step from which it stays low; NaN if there is none."""
+    first = curves[0, 0]
+    best = min(curves[:, -1].min(), first)
+    low = np.less(curves, best + LEFT_TO_FALL * (first - best))
+    return np.append(steps, np.nan)[_after_last(~low.T)]
+
+
+def _after_last(flags: Array) -> Array:
+    """For each column, the index after its last true row, or 0. There are fewer than 256 rows."""
+    return (flags * np.arange(1, len(flags) + 1, dtype=np.uint8)[:, None]).max(axis=0).astype(int)
+
+
+class Convergence(NamedTuple):
+    minima: Minima
     labels: Array
     steps: Array
     loss: Array
@@ -38,119 +64,122 @@ class Fates(NamedTuple):
     rest_is_final: bool
 
 
-class Leg(NamedTuple):
-    """The extent, (2, D, members), of some members' paths over a stretch, from the box's centre."""
+class Segment(NamedTuple):
+    """The extent, (2, D, members), of some members' paths over some steps, from the box's centre."""
 
     members: Array
     extent: Array
 
 
-def leg_ends(steps: int) -> list[int]:
-    """Legs grow as the run goes on, so that a few dozen extents stand in for every position."""
-    last = steps - min(max(steps // 10, 1), _LAST_LEG)
+def segment_ends(steps: int) -> list[int]:
+    """Only the extent of each segment of a path is kept. Segments grow, so a few dozen are enough."""
+    last = steps - min(max(steps // 10, 1), _LAST_SEGMENT)
     ends = [0]
     while ends[-1] < last:
-        ends.append(min(max(ends[-1] + 1, round(ends[-1] * _LEG_GROWTH)), last))
+        ends.append(min(max(ends[-1] + 1, round(ends[-1] * _SEGMENT_GROWTH)), last))
     return [*ends, steps]
 
 
-def follow(flock: Flock, terrain: Terrain, tolerance: Tolerance, rest: Rest = "ignore") -> Job[Fates]:
-    """Members that come to `rest` are stopped ("retire"), checked for staying ("watch"), or ignored."""
-    course, size = flock.course, flock.size
-    ends = leg_ends(course.steps)
-    legs: list[Leg] = []
-    room = np.empty((len(ends), 2 * flock.w.size), np.float32)
-    who, rested_by = np.arange(size), np.full(size, np.inf)
-    final, last_extent = np.empty(flock.w.shape), np.empty((2, *flock.w.shape))
+def run_to_end(
+    batch: BatchRun, finder: MinimaFinder, tolerance: Tolerance, rest: Rest = "ignore"
+) -> Job[Convergence]:
+    """`rest` says whether to stop members that come to rest, watch whether they stay, or ignore it."""
+    settings, size = batch.settings, batch.size
+    ends = segment_ends(settings.steps)
+    segments: list[Segment] = []
+    storage = np.empty((len(ends), 2 * batch.w.size), np.float32)
+    active, rested_by = np.arange(size), np.full(size, np.inf)
+    final, last_extent = np.empty(batch.w.shape), np.empty((2, *batch.w.shape))
     for stop in ends[1:]:
-        first = flock.state.t
-        flock, extent = yield from _leg(flock, stop)
-        kept = room[len(legs), : extent.size].reshape(extent.shape)
-        legs.append(Leg(who, np.subtract(extent, terrain.centre, out=kept, casting="same_kind")))
-        done = np.isnan(flock.w[0]) | (stop == course.steps)
-        if rest != "ignore" and stop - first >= _REST_STEPS and stop < course.steps:
-            calm = terrain.length(kept[1] - kept[0]) < _REST
+        first = batch.state.t
+        batch, extent = yield from _run_segment(batch, stop)
+        kept = storage[len(segments), : extent.size].reshape(extent.shape)
+        segments.append(Segment(active, np.subtract(extent, finder.centre, out=kept, casting="same_kind")))
+        done = np.isnan(batch.w[0]) | (stop == settings.steps)
+        if rest != "ignore" and stop - first >= _REST_STEPS and stop < settings.steps:
+            calm = finder.length(kept[1] - kept[0]) < _REST
             if rest == "watch":
-                calm &= np.isinf(rested_by[who])
-                rested_by[who[_at_a_minimum(flock.w, calm, terrain)]] = stop
+                calm &= np.isinf(rested_by[active])
+                rested_by[active[_at_a_minimum(batch.w, calm, finder)]] = stop
             elif calm.mean() > 0.2:
-                done[_at_a_minimum(flock.w, calm, terrain)] = True
-        # Closing ranks costs as much as a few steps, so it waits until it pays.
+                done[_at_a_minimum(batch.w, calm, finder)] = True
+        # Removing finished runs from the arrays costs about as much as a few steps, so wait for many.
         if done.mean() > 0.2:
             leaving, staying = np.flatnonzero(done), np.flatnonzero(~done)
-            places = who[leaving]
+            places = active[leaving]
             for row, last in zip(
-                (*final, *last_extent[0], *last_extent[1]), (*flock.w, *extent[0], *extent[1]), strict=True
+                (*final, *last_extent[0], *last_extent[1]), (*batch.w, *extent[0], *extent[1]), strict=True
             ):
                 row[places] = last.take(leaving)
-            flock, who = flock.only(staying), who[staying]
-            if not len(who):
+            batch, active = batch.only(staying), active[staying]
+            if not len(active):
                 break
-    loss = course.surface.value(final)
-    diverged = course.bounds.escaped(final, loss)
-    bottoms, labels, targets, radius = yield from _reached(last_extent, ~diverged, terrain, tolerance)
+    loss = settings.surface.value(final)
+    diverged = settings.bounds.escaped(final, loss)
+    minima, labels, targets, radius = yield from _reached(last_extent, ~diverged, finder, tolerance)
     labels[diverged], loss[diverged] = DIVERGED, np.nan
-    steps = np.where(labels >= 0, _arrivals(legs, np.array(ends), targets, radius, terrain), np.nan)
+    steps = np.where(labels >= 0, _arrivals(segments, np.array(ends), targets, radius, finder), np.nan)
     rested = np.isfinite(rested_by)
-    return Fates(bottoms, labels, steps, loss, bool(rested.any() and (steps <= rested_by)[rested].all()))
+    return Convergence(minima, labels, steps, loss, bool(rested.any() and (steps <= rested_by)[rested].all()))
 
 
-def _leg(flock: Flock, stop: int) -> Job[tuple[Flock, Array]]:
-    flock, extent = flock.stepped(flock.within_reach(stop, _PAUSE_SECONDS))
+def _run_segment(batch: BatchRun, stop: int) -> Job[tuple[BatchRun, Array]]:
+    batch, extent = batch.stepped(batch.next_stop(stop, _PAUSE_SECONDS))
     while True:
-        yield flock.state.t / flock.course.steps
-        if flock.state.t == stop:
-            return flock, extent
-        flock, (low, high) = flock.stepped(flock.within_reach(stop, _PAUSE_SECONDS))
+        yield batch.state.t / batch.settings.steps
+        if batch.state.t == stop:
+            return batch, extent
+        batch, (low, high) = batch.stepped(batch.next_stop(stop, _PAUSE_SECONDS))
         np.minimum(extent[0], low, out=extent[0])
         np.maximum(extent[1], high, out=extent[1])
 
 
-def _at_a_minimum(w: Array, among: Array, terrain: Terrain) -> Array:
+def _at_a_minimum(w: Array, among: Array, finder: MinimaFinder) -> Array:
     members = np.flatnonzero(among)
-    step, convex = terrain.newton(w.take(members, axis=1))
-    return members[convex & (terrain.length(step) < _REST)]
+    step, convex = finder.newton(w.take(members, axis=1))
+    return members[convex & (finder.length(step) < _REST)]
 
 
-def _farthest(extent: Array, targets: Array, terrain: Terrain) -> Array:
+def _farthest(extent: Array, targets: Array, finder: MinimaFinder) -> Array:
     distances = np.maximum(extent[1] - targets, targets - extent[0])
-    distances *= (1 / terrain.sides).astype(distances.dtype)
+    distances *= (1 / finder.sides).astype(distances.dtype)
     return np.maximum(distances[0], distances[-1])
 
 
 def _reached(
-    extent: Array, alive: Array, terrain: Terrain, tolerance: Tolerance
-) -> Job[tuple[Bottoms, Array, Array, Array]]:
+    extent: Array, alive: Array, finder: MinimaFinder, tolerance: Tolerance
+) -> Job[tuple[Minima, Array, Array, Array]]:
     """The minima, and for each member its label, its minimum and how close counts as having arrived."""
     low, high = extent
-    centres, swing = (low + high) / 2, terrain.length(high - low) / 2
-    hopeful = np.flatnonzero(alive & (swing <= tolerance.jitter))
-    chosen, places = terrain.distinct(centres.take(hopeful, axis=1))
-    leash = np.zeros(len(chosen))
-    np.maximum.at(leash, places, swing[hopeful] + (tolerance.near + CELL))
-    bottoms, found = yield from terrain.bottoms(centres[:, hopeful[chosen]], leash)
+    centres, spread = (low + high) / 2, finder.length(high - low) / 2
+    candidates = np.flatnonzero(alive & (spread <= tolerance.jitter))
+    chosen, places = finder.distinct(centres.take(candidates, axis=1))
+    max_distance = np.zeros(len(chosen))
+    np.maximum.at(max_distance, places, spread[candidates] + (tolerance.near + CELL))
+    minima, found = yield from finder.find(centres[:, candidates[chosen]], max_distance)
     labels = np.full(len(alive), -1, np.int32)
-    labels[hopeful] = found[places]
-    targets = np.column_stack([bottoms.points, np.full(len(low), np.nan)]).take(labels, axis=1)
-    # The floor of a valley is as good anywhere, so members that share a cell are let off its width.
-    slack = np.append(~bottoms.strict * CELL, 0)[labels]
-    gap, farthest = _farthest(extent[::-1], targets, terrain), _farthest(extent, targets, terrain)
+    labels[candidates] = found[places]
+    targets = np.column_stack([minima.points, np.full(len(low), np.nan)]).take(labels, axis=1)
+    # Any point of a valley's floor will do, so allow for the width of a cell.
+    slack = np.append(~minima.strict * CELL, 0)[labels]
+    gap, farthest = _farthest(extent[::-1], targets, finder), _farthest(extent, targets, finder)
     labels[~((gap <= tolerance.near + slack) & (farthest <= tolerance.jitter + slack))] = UNSETTLED
-    radius = np.maximum(np.clip(2 * swing, tolerance.near, tolerance.jitter), 1.001 * farthest)
-    return bottoms, labels, targets, radius
+    radius = np.maximum(np.clip(2 * spread, tolerance.near, tolerance.jitter), 1.001 * farthest)
+    return minima, labels, targets, radius
 
 
-def _arrivals(legs: list[Leg], ends: Array, targets: Array, radius: Array, terrain: Terrain) -> Array:
-    """When each member last came within its radius, interpolated inside the leg in which it did."""
+def _arrivals(
+    segments: list[Segment], ends: Array, targets: Array, radius: Array, finder: MinimaFinder
+) -> Array:
+    """When each member last came within its radius, interpolated inside the segment in which it did."""
     size = len(radius)
-    distances = np.zeros((len(legs) + 1, size), np.float32)
-    own = targets = (targets - terrain.centre).astype(np.float32)
-    for row, (members, extent) in zip(distances, legs, strict=False):
+    distances = np.zeros((len(segments) + 1, size), np.float32)
+    own = targets = (targets - finder.centre).astype(np.float32)
+    for row, (members, extent) in zip(distances, segments, strict=False):
         if len(members) != own.shape[1]:
             own = targets.take(members, axis=1)
-        row[members if len(members) < size else slice(None)] = _farthest(extent, own, terrain)
-    numbers = np.arange(1, len(distances) + 1, dtype=np.uint8)[:, None]
-    first_inside = ((distances > radius.astype(np.float32)) * numbers).max(axis=0).astype(int)
+        row[members if len(members) < size else slice(None)] = _farthest(extent, own, finder)
+    first_inside = _after_last(distances > radius.astype(np.float32))
     cells = first_inside * size + np.arange(size)
     outside, inside = distances.take(cells - size), distances.take(cells)
     share = np.log(outside / radius) / np.log(outside / np.maximum(inside, 1e-30))

@@ -65,7 +65,7 @@ def _why_diverged(run: Run, ending: Ending) -> str:
         return f"Stopped at step {step:,}: f is undefined at ({', '.join(f'{x:.3g}' for x in w)}). {advice}"
     if np.isnan(w).any():
         return f"Stopped at step {step:,}: the step is undefined here. Try another start."
-    if loss < surface.bounds.abyss:
+    if loss < surface.bounds.lower:
         return f"{at}: the surface falls without end this way. Try another start or fewer steps."
     if limit := _over_the_limit(run, step, *range(min(step, 8))):
         return f"{at}: {limit}. Try a learning rate below that."

@@ -1,7 +1,8 @@
 """Many runs at once: basin maps, swarms, sweeps, fair comparisons and loss landscapes."""
 
-from gdsim.studies.basin_map import DIVERGED, UNSETTLED, BasinMap, basin_stages, basins
-from gdsim.studies.comparison import Comparison, Contender, compare, compare_stages
+from gdsim.simulation.convergence import DIVERGED, UNSETTLED
+from gdsim.studies.basin_map import BasinMap, basin_stages, basins
+from gdsim.studies.comparison import Comparison, ComparisonRow, compare, compare_stages
 from gdsim.studies.landscape import Landscape
 from gdsim.studies.swarm import Swarm
 from gdsim.studies.sweep_axes import Axis, default_vary, parse_vary
@@ -15,7 +16,7 @@ __all__ = [
     "Axis",
     "BasinMap",
     "Comparison",
-    "Contender",
+    "ComparisonRow",
     "Landscape",
     "Swarm",
     "SweepMap",

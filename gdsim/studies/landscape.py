@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from gdsim.pca import principal_axes
 from gdsim.problems.base import Problem
 from gdsim.settings import Array
-from gdsim.studies.stages import Frozen
+from gdsim.studies.partial_results import Frozen
 from gdsim.tasks.jobs import Job
 
 _MARGIN = 0.15

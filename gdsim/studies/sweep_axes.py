@@ -10,11 +10,12 @@ from gdsim.errors import InputError, unknown
 from gdsim.experiment import Experiment
 from gdsim.optimizers import Optimizer
 from gdsim.settings import Array, Control
-from gdsim.studies.stages import Frozen, optimizer_at
+from gdsim.studies.arguments import optimizer_at
+from gdsim.studies.partial_results import Frozen
 
 MAX_VALUES = 2048
 _FORM = re.compile(r"([^=:]+)=([^:]+):([^:]+):([^:]+)(?::([^:]*))?")
-# The most telling settings after the learning rate.
+# The most important settings after the learning rate.
 _SECOND = ("momentum", "beta1", "rho", "grow")
 
 
@@ -75,7 +76,7 @@ def _axis(text: str, optimizer: Optimizer) -> Axis:
 
 
 def default_vary(experiment: Experiment, place: int | None = None) -> tuple[str, ...]:
-    """The learning rate around the present one, by the rule's most telling second setting if it has one."""
+    """The learning rate around the present one, by the rule's most important second setting if it has one."""
     optimizer = optimizer_at(experiment, place)
     controls = _numeric(optimizer)
     own = [

@@ -10,7 +10,7 @@ from gdsim.errors import Cancelled, InputError
 from gdsim.experiment import Experiment
 from gdsim.optimizers.registry import BUILT_IN
 from gdsim.simulation import finish, run
-from gdsim.simulation.convergence import leg_ends
+from gdsim.simulation.convergence import segment_ends
 from gdsim.studies import DIVERGED, UNSETTLED, Swarm, basin_stages, basins
 
 HIMMELBLAU = [(-3.779310, -3.283186), (-2.805118, 3.131313), (3, 2), (3.584428, -1.848127)]
@@ -116,7 +116,7 @@ def test_steps_follow_the_exact_rate_of_convergence(lr):
 
 @given(st.integers(1, 10**7))
 def test_legs_cover_any_run(steps):
-    ends = leg_ends(steps)
+    ends = segment_ends(steps)
     assert (ends[0], ends[-1]) == (0, steps)
     assert np.diff(ends).min() > 0
     assert len(ends) < 70

@@ -65,7 +65,7 @@ def with_both_engines(monkeypatch, study):
     pytest.importorskip("numba")
     plain = study()
     monkeypatch.setenv("GDSIM_ENGINE", "numba")
-    monkeypatch.setattr("gdsim.engine.batch_loop.Flock._with_numpy", None)
+    monkeypatch.setattr("gdsim.engine.batch_loop.BatchRun._with_numpy", None)
     return plain, study()
 
 

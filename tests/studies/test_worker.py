@@ -1,6 +1,7 @@
 import os
 import subprocess
 import sys
+import threading
 import time
 from contextlib import suppress
 from pathlib import Path
@@ -9,8 +10,9 @@ import numpy as np
 import pytest
 
 from gdsim.errors import InputError
+from gdsim.problems.training import Training
 from gdsim.studies import Worker, basin_stages, basins, sweep, sweep_stages, trials
-from gdsim.studies import worker as worker_module
+from gdsim.tasks import process
 
 
 def until(condition):
@@ -48,7 +50,7 @@ def test_cancelling_and_failing_leave_it_usable(worker):
     worker.submit(basin_stages, "bowl", 2048)
     worker.cancel()
     assert (worker.busy, worker.poll()) == (False, None)
-    for size, message in ((-1, "size: should be"), (lambda: 0, "could not be started")):
+    for size, message in ((-1, "size: should be"), (threading.Lock(), "could not be run")):
         worker.submit(basin_stages, "bowl", size)
         with pytest.raises(InputError, match=message):
             stages_of(worker)
@@ -68,7 +70,7 @@ def test_a_stuck_or_dead_process_is_replaced(worker, make, plugin, monkeypatch, 
     plugin(f"open({str(sign)!r}, 'w').close() or __import__('time').sleep(600)")
     worker.submit(basin_stages, make("bowl", kind="mine"), 3)
     until(sign.exists)
-    monkeypatch.setattr(worker_module, "STUCK_SECONDS", 0)
+    monkeypatch.setattr(process, "STUCK_SECONDS", 0)
     worker.submit(basin_stages, "bowl", 3)
     assert stages_of(worker)[-1].progress == 1
     monkeypatch.undo()
@@ -78,13 +80,53 @@ def test_a_stuck_or_dead_process_is_replaced(worker, make, plugin, monkeypatch, 
     assert not worker.busy
 
 
+def test_a_job_is_pickled_on_another_thread_and_its_arrays_arrive_whole(worker):
+    threads, table = [], np.arange(600_000.0).reshape(1000, -1)
+
+    class Spy:
+        def __reduce__(self):
+            threads.append(threading.current_thread())
+            return int, ()
+
+    def job(_, arrays):
+        arrays[0] += 1
+        yield arrays
+
+    worker.submit(job, Spy(), [table, table.T, table > 7, table[::3, ::2], table[:0]])
+    expected = [table + 1, table.T, table > 7, table[::3, ::2], table[:0]]
+    np.testing.assert_equal(stages_of(worker), [expected])
+    assert threads and threading.current_thread() not in threads
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows has no nice value")
+def test_it_runs_at_low_priority_and_can_start_again_after_closing(worker):
+    def job():
+        yield os.getpid(), os.nice(0)
+
+    worker.submit(job)
+    [(first, niceness)] = stages_of(worker)
+    worker.close()
+    worker.submit(job)
+    assert stages_of(worker)[0][0] != first
+    assert niceness == min(os.nice(0) + 5, 19)
+
+
+def test_any_error_arrives_as_an_input_error(worker):
+    worker.submit(lambda: (1 / x for x in (1, 0)))
+    with pytest.raises(InputError, match="ZeroDivisionError: division by zero"):
+        stages_of(worker)
+
+
 def test_processes_give_the_same_trainings(make, plugin, monkeypatch):
     plugin("-self.lr * g")
     experiment = make({"dataset": "line", "size": 100}, 20, kind="mine")
     alone = sweep(experiment, ["lr=0.01:1:6"])
     monkeypatch.setattr(trials, "WORTH_PROCESSES_SECONDS", -1)
     monkeypatch.setattr(trials, "cores", lambda: 2)
+    sent, reduce = [], Training.__reduce__
+    monkeypatch.setattr(Training, "__reduce__", lambda problem: sent.append(1) or reduce(problem))
     *partial, shared = sweep_stages(experiment, ["lr=0.01:1:6"])
+    assert len(sent) == 2
     assert all(stage.pending.any() and stage.progress < 1 for stage in partial)
     np.testing.assert_array_equal(shared.loss, alone.loss)
 
@@ -116,15 +158,21 @@ import job
 from gdsim.studies import Worker
 worker = Worker()
 worker.submit(job.stages)
-print(worker.pid, flush=True)
 input()
 """)
-    command = [sys.executable, tmp_path / "parent.py"]
-    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as parent:
-        session = int(parent.stdout.readline())
-        until(lambda: len(living_in_session(session)) >= 4)
+    folder = tmp_path / "downloads"
+    folder.mkdir()
+    (folder / "random.py").write_text("open('ran', 'w').close()")
+    command, pipes = (
+        [sys.executable, tmp_path / "parent.py"],
+        dict.fromkeys(("stdin", "stderr"), subprocess.PIPE),
+    )
+    with subprocess.Popen(command, cwd=folder, start_new_session=True, **pipes) as parent:
+        # The script, loky's two helpers, the worker, and the worker's two processes for trials.
+        until(lambda: len(living_in_session(parent.pid)) >= 6)
         if ending == "kill":
             parent.kill()
         else:
-            assert parent.communicate(b"\n")[0] == b""
-    until(lambda: not living_in_session(session))
+            assert parent.communicate(b"\n")[1] == b""
+        until(lambda: not living_in_session(parent.pid))
+    assert not (folder / "ran").exists()

@@ -17,10 +17,10 @@ from gdsim.gui.plotting.scales import Scale, loss_scale
 from gdsim.gui.studies import Studies
 from gdsim.gui.theme import faded
 from gdsim.studies import Comparison, compare_stages
-from gdsim.studies.comparison import Contender
+from gdsim.studies.comparison import ComparisonRow
 
 
-def tuning(row: Contender) -> str:
+def tuning(row: ComparisonRow) -> str:
     return ", ".join(f"{name} {number(value, 3)}" for name, value in row.tuned.items()) or "untuned"
 
 

@@ -11,9 +11,9 @@ from gdsim.settings import Array
 class Bounds(NamedTuple):
     # Height alone is not enough, since a run can shoot up a steep wall and come back; nor is
     # distance alone, since a minimum can lie far outside the box.
-    ceiling: float
+    upper: float
     reach: float
-    abyss: float
+    lower: float
     # The longer side of the box: the yardstick for "close" and "not moving".
     size: float
 
@@ -24,13 +24,13 @@ class Bounds(NamedTuple):
         heights = np.append(value(grid), value(start))
         heights = heights[np.isfinite(heights)]
         return cls(
-            ceiling=float(heights.max(initial=0.0)),
+            upper=float(heights.max(initial=0.0)),
             reach=1e3 * float(max(np.abs(box).max(), np.abs(start).max())),
-            abyss=-1e12 * float(np.abs(heights).max(initial=1.0)),
+            lower=-1e12 * float(np.abs(heights).max(initial=1.0)),
             size=float(np.ptp(box, axis=1).max()),
         )
 
     def escaped(self, w: Array, loss: Any) -> Any:
         """Whether each point, of shape (coordinates, ...), has diverged."""
-        blown_up = (loss > self.ceiling) & (np.abs(w).max(axis=0) > self.reach)
-        return blown_up | (loss < self.abyss) | ~np.isfinite(loss)
+        blown_up = (loss > self.upper) & (np.abs(w).max(axis=0) > self.reach)
+        return blown_up | (loss < self.lower) | ~np.isfinite(loss)

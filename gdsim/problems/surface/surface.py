@@ -50,7 +50,7 @@ class Surface(Problem):
 
     def diverged(self, w: Array, loss: float) -> Any:
         bounds = self.bounds
-        return not bounds.abyss < loss <= bounds.ceiling and bounds.escaped(w, loss)
+        return not bounds.lower < loss <= bounds.upper and bounds.escaped(w, loss)
 
     def variant(self, seed: int) -> Problem:
         sides = np.ptp(np.reshape(self.box, (-1, 2)), axis=1)
