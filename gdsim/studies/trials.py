@@ -76,7 +76,7 @@ class TrialRunner:
     def __init__(self, problem: Problem, total: int) -> None:
         self._problem, self.total, self.finished = problem, total, 0
         count = int(min(cores(), _MOST_PROCESSES, _BYTES_OF_COPIES / (problem.nbytes + 1)))
-        self._workers = [Worker(partial(_share, problem)) for _ in range(count)]
+        self._workers = [Worker(partial(_share, problem), low_priority=False) for _ in range(count)]
         self._mean_seconds, self._parallel, self._paused_at = 0.0, False, time.perf_counter()
 
     def run(self, trials: Sequence[Trial], outcomes: dict[int, Outcome]) -> Job[None]:

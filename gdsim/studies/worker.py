@@ -16,8 +16,8 @@ from gdsim.tasks.process import Process
 class Worker(Process):
     """Runs one study at a time. `setup` is called in its process first."""
 
-    def __init__(self, *setup: Callable[[], object]) -> None:
-        super().__init__(describe_failure)
+    def __init__(self, *setup: Callable[[], object], low_priority: bool = True) -> None:
+        super().__init__(describe_failure, low_priority)
         self._own_setup = setup
         self._rules: object = None
 

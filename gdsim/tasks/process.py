@@ -36,12 +36,12 @@ class _Replies:
 
 
 class Process:
-    """Runs one job at a time at low priority. Use it from one thread; no method waits for the job."""
+    """Runs one job at a time. Use it from one thread; no method waits for the job."""
 
-    def __init__(self, describe: Callable[[BaseException], str] = repr) -> None:
+    def __init__(self, describe: Callable[[BaseException], str] = repr, low_priority: bool = True) -> None:
         # Called in the process before a job is unpickled there: once, and again if this is replaced.
         self.setup: Sequence[Callable[[], object]] = ()
-        self._describe = describe
+        self._options = describe, low_priority
         self._child: Any = None
         self._replies: _Replies | None = None
         self._turn = Lock()
@@ -85,7 +85,7 @@ class Process:
         from joblib.externals.loky.backend import get_context
 
         (self._pipe, pipe), (lifeline, self._lifeline) = Pipe(), Pipe(duplex=False)
-        arguments = (pipe, lifeline, self._describe)
+        arguments = (pipe, lifeline, *self._options)
         child = get_context("loky").Process(target=_serve, args=arguments, daemon=True, env=_ONE_THREAD)
         # Without this, a file such as random.py in the current folder would run in the new processes.
         before, os.environ["PYTHONSAFEPATH"] = os.environ.get("PYTHONSAFEPATH", ""), "1"
@@ -137,14 +137,15 @@ class Process:
         raise TimeoutError
 
 
-def _serve(pipe: Any, lifeline: Any, describe: Callable[[BaseException], str]) -> None:
+def _serve(pipe: Any, lifeline: Any, describe: Callable[[BaseException], str], low_priority: bool) -> None:
     """The child's main loop. It receives a job, or None to stop one, and replies with (result, error)."""
     Thread(target=_exit_with_parent, args=(lifeline,), daemon=True).start()
-    if sys.platform == "win32":
-        this_process, below_normal = ctypes.c_void_p(-1), 0x4000
-        ctypes.windll.kernel32.SetPriorityClass(this_process, below_normal)
-    else:
-        os.nice(5)
+    if low_priority:
+        if sys.platform == "win32":
+            this_process, below_normal = ctypes.c_void_p(-1), 0x4000
+            ctypes.windll.kernel32.SetPriorityClass(this_process, below_normal)
+        else:
+            os.nice(5)
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     sys.stdout = sys.stderr = Path(os.devnull).open("w", errors="ignore")  # noqa: SIM115
     # A daemon may not start processes, and a job may need to.
