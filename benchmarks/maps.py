@@ -93,13 +93,13 @@ def with_engine(engine, study):
 
 
 def race(what, study, in_torch, in_jax):
-    contenders = {
+    engines = {
         "NumPy": partial(with_engine, "numpy", study),
         "numba": partial(with_engine, "numba", study),
         "PyTorch": in_torch,
         "JAX": in_jax,
     }
-    times = {name: best_seconds(work) for name, work in contenders.items()}
+    times = {name: best_seconds(work) for name, work in engines.items()}
     for name, taken in times.items():
         yield Row(f"{what}: {name}", 1e3 * taken, "ms")
     yield Row(f"{what}: NumPy's speed against PyTorch", times["PyTorch"] / times["NumPy"], "×", at_least=1)
