@@ -18,8 +18,9 @@ if sys.platform == "linux" and not os.environ.get("DISPLAY"):
     os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
 
 from gdsim.experiment import Experiment, load
-from gdsim.gui.app import application
+from gdsim.gui.app import SWITCH_INTERVAL
 from gdsim.gui.player import Player
+from gdsim.gui.qapplication import application
 from gdsim.gui.window import Window
 
 FRAME_MS = 16.7
@@ -55,6 +56,7 @@ def settle(window: Window) -> np.ndarray:
 @contextmanager
 def opened(experiment: Experiment) -> Iterator[Window]:
     application()
+    sys.setswitchinterval(SWITCH_INTERVAL)
     with tempfile.TemporaryDirectory() as folder:
         window = Window(Player(load("bowl")), Path(folder))
         window.resize(1400, 900)

@@ -6,6 +6,13 @@ from pathlib import Path
 from gdsim.errors import InputError, Progress, no_progress
 from gdsim.experiment import Source, experiment_of
 from gdsim.gui.startup import require_qt
+from gdsim.tasks.interrupts import delayed_ctrl_c
+
+
+def load_qt() -> None:
+    with delayed_ctrl_c():
+        require_qt()
+        import gdsim.gui.export  # noqa: F401
 
 
 def render(
@@ -21,7 +28,7 @@ def render(
     experiment = experiment_of(experiment)
     if step is not None and step < 0:
         raise InputError(f"step: should be at least 0, not {step}")
-    require_qt(display=False)
+    load_qt()
     from gdsim.gui import export
 
     export.render(experiment, Path(out), view and view.lower(), step, size, dark, progress)

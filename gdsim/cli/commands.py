@@ -42,7 +42,7 @@ def open_window(
     options.check_speed(speed)
     if source is not None:
         options.check_source(source)
-    require_qt(display=True)
+    require_qt()
     from gdsim.gui.app import launch
 
     raise Exit(launch(source, play, speed))

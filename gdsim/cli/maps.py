@@ -8,7 +8,7 @@ from gdsim.cli.options import check_outputs, load_with_warning, place_of
 from gdsim.cli.reports import sweep_cells
 from gdsim.experiment import Experiment
 from gdsim.files import write_csv
-from gdsim.gui.startup import require_qt
+from gdsim.pictures import load_qt
 from gdsim.studies.arguments import enabled_places
 
 
@@ -19,7 +19,7 @@ def prepare_map(
     place = enabled_places(experiment)[0] if label is None else place_of(experiment, label)
     check_outputs(experiment, suffixes, out)
     if out and out.suffix.lower() == ".png":
-        require_qt(display=False)
+        load_qt()
     return experiment, place
 
 

@@ -9,27 +9,17 @@ from pathlib import Path
 from types import TracebackType
 
 from PySide6.QtCore import QSocketNotifier, QStandardPaths, Qt
-from PySide6.QtGui import QIcon
-from PySide6.QtWidgets import QApplication, QMessageBox
+from PySide6.QtWidgets import QMessageBox
 
 from gdsim.experiment import DEFAULT_EXAMPLE, load
-from gdsim.files import end_process, resource
+from gdsim.files import end_process
 from gdsim.gui.player import Player
+from gdsim.gui.qapplication import application
 from gdsim.gui.window import Window
 from gdsim.tasks.jobs import Job, pause
 
-
-def application() -> QApplication:
-    running = QApplication.instance()
-    if isinstance(running, QApplication):
-        return running
-    # A thread that loads data or typesets must hand the interpreter back well within a frame.
-    sys.setswitchinterval(0.0001)
-    app = QApplication(["gdsim"])
-    app.setApplicationName("gdsim")
-    app.setStyle("Fusion")
-    app.setWindowIcon(QIcon(str(resource("icon.svg"))))
-    return app
+# Seconds that another thread may keep the interpreter from the window. Windows cannot wait less than 1 ms.
+SWITCH_INTERVAL = 0.001
 
 
 def open_window(source: str | None, play: bool, speed: float | None) -> Window:
@@ -48,6 +38,7 @@ def open_window(source: str | None, play: bool, speed: float | None) -> Window:
 
 
 def launch(source: str | None, play: bool, speed: float | None) -> int:
+    sys.setswitchinterval(SWITCH_INTERVAL)
     window = open_window(source, play, speed)
     sys.excepthook = lambda *fault: show_fault(window, *fault)
     # Unsaved work is recovered at the next start.

@@ -2,8 +2,8 @@ import pytest
 from gui.user import User
 
 import gdsim
-from gdsim.gui.app import application
 from gdsim.gui.player import Player
+from gdsim.gui.qapplication import application
 from gdsim.gui.window import Window
 
 

@@ -46,6 +46,8 @@ def write(
             else:
                 yield from figure.go_to(step)
                 draft.write_bytes((yield from _picture(figure, suffix)))
+            # The last moment at which cancelling keeps the old file.
+            yield None
     finally:
         figure.close()
 
