@@ -18,14 +18,17 @@ def megabytes() -> float:
 
 def measure() -> Iterator[Row]:
     with opened(gdsim.load("bowl")) as window:
-        player, sizes = window.player, []
-        player.speed = 60
+        workspace, sizes = window.workspace, []
+        workspace.playback.speed = 60
         for _ in range(MINUTES):
             for example, view in SCENES:
                 window.document.open(example)
                 settle(window)
-                player.show(name=view)
-                turns_until(for_seconds(60 / len(SCENES)), lambda: player.playing or player.play())
+                workspace.editor.show(name=view)
+                turns_until(
+                    for_seconds(60 / len(SCENES)),
+                    lambda: workspace.playback.playing or workspace.playback.play(),
+                )
             sizes.append(megabytes())
     yield Row(f"Memory after {WARM_UP_MINUTES} minutes of play", sizes[WARM_UP_MINUTES - 1], "MB")
     yield Row(

@@ -14,7 +14,7 @@ from PySide6.QtCore import Qt, QTimer
 import gdsim
 from benchmarks.harness import Row, report
 from benchmarks.screen import for_seconds, opened, playing, settle, turns_until
-from gdsim.gui.player import TICK_MS
+from gdsim.gui.window import TICK_MS
 from gdsim.view import OVERLAYS
 
 FIRST_FRAME = """
@@ -68,10 +68,10 @@ def matplotlib_frame(window, history: int) -> float:
     canvas.resize(window.size())
     above, below = canvas.figure.subplots(2, height_ratios=(5, 2))
     grid = np.array(np.meshgrid(np.linspace(-8, 12, 250), np.linspace(-3, 3, 180)))
-    above.contourf(*grid, window.player.simulation.problem.value(grid), 22)
+    above.contourf(*grid, window.workspace.editor.simulation.problem.value(grid), 22)
     above.set(xlim=(-8, 12), ylim=(-3, 3))
     below.set(yscale="log", xlim=(0, history), ylim=(1e-6, 1e3))
-    runs = window.player.simulation.runs
+    runs = window.workspace.editor.simulation.runs
     lines = [(above.plot([], [], ".-", animated=True)[0], below.plot([], [], animated=True)[0]) for _ in runs]
     canvas.show()
     turns_until(for_seconds(0.3))
@@ -99,16 +99,16 @@ def matplotlib_frame(window, history: int) -> float:
 def histories() -> Iterator[Row]:
     for history, times in ((100, 3), (10_000, 50), (1_000_000, None)):
         with opened(restless(history + 400)) as window:
-            window.player.seek(history)
+            window.workspace.playback.seek(history)
             settle(window)
             # Until the trails have been drawn in full.
             while turns_until(for_seconds(0.1)).max() > 1:
                 pass
             yield from playing(window, f"Playing after {history:,} steps", 60)
             if times:
-                window.player.play()
+                window.workspace.playback.play()
                 ours = np.median(turns_until(for_seconds(2)))
-                window.player.pause()
+                window.workspace.playback.pause()
                 ratio = matplotlib_frame(window, history) / ours
                 yield Row(
                     f"Median frame after {history:,} steps, against matplotlib", ratio, "×", at_least=times
@@ -119,13 +119,13 @@ def scenes() -> Iterator[Row]:
     with opened(restless(1_000_000)) as window:
         yield from playing(window, "Playing as fast as possible", math.inf)
     with opened(restless(400)) as window:
-        window.player.show(name="3d", overlays=list(OVERLAYS))
+        window.workspace.editor.show(name="3d", overlays=list(OVERLAYS))
         settle(window)
         yield from playing(window, "3-D with all overlays", 60)
     for example, view in (("classic-logistic-race", "data"), ("moons", "data"), ("moons", "maps")):
         experiment = gdsim.load(example).replace(optimizers=gdsim.load("moons").optimizers)
         with opened(experiment) as window:
-            window.player.show(name=view)
+            window.workspace.editor.show(name=view)
             settle(window)
             name = f"Training on {experiment.problem.dataset}, view {view}"
             yield from playing(window, name, 60, seconds=5)

@@ -12,12 +12,12 @@ from benchmarks.frames import restless
 from benchmarks.harness import Row, report, seconds
 from benchmarks.screen import for_seconds, opened, playing, settle, turns_until
 from gdsim.data.datasets import DATASETS
-from gdsim.gui import edits
-from gdsim.gui.view_area import views_of
+from gdsim.gui.view_registry import views_of
 from gdsim.optimizers import kinds
 from gdsim.problems.surface import SurfaceSettings, catalogue
 from gdsim.problems.training import TrainingSettings
 from gdsim.view import OVERLAYS
+from gdsim.workspace import edits
 
 BLOCK_MS = 100
 
@@ -35,49 +35,64 @@ def dragging(name: str, move: Callable[[int], object]) -> Row:
 
 def on_surfaces() -> Iterator[Row]:
     with opened(gdsim.load("rosenbrock").replace(steps=1000)) as window:
-        player = window.player
+        workspace = window.workspace
 
         def set_rate(move: int) -> None:
-            adam = player.experiment.optimizers[6]
-            player.edit(player.experiment.with_optimizer(6, adam.replace(lr=0.05 + move / 1000)))
-            assert player.frame.step == 1000
+            adam = workspace.editor.experiment.optimizers[6]
+            workspace.editor.edit(
+                workspace.editor.experiment.with_optimizer(6, adam.replace(lr=0.05 + move / 1000))
+            )
+            assert workspace.playback.frame.step == 1000
 
-        player.seek(1000)
+        workspace.playback.seek(1000)
         settle(window)
         yield dragging("Dragging a slider at step 1,000", set_rate)
-        start = player.experiment.with_problem
+        start = workspace.editor.experiment.with_problem
         yield dragging(
-            "Dragging the start at step 1,000", lambda move: player.edit(start(start=(move / 200 - 1.5, 2)))
+            "Dragging the start at step 1,000",
+            lambda move: workspace.editor.edit(start(start=(move / 200 - 1.5, 2))),
         )
-        player.show(name="3d", overlays=list(OVERLAYS))
+        workspace.editor.show(name="3d", overlays=list(OVERLAYS))
         settle(window)
-        yield dragging("Turning the 3-D view, all overlays on", lambda move: player.show(azimuth=move % 180))
+        yield dragging(
+            "Turning the 3-D view, all overlays on", lambda move: workspace.editor.show(azimuth=move % 180)
+        )
 
     with opened(restless(100_000)) as window:
-        player, steps = window.player, np.random.default_rng(0).integers(100_000, size=30).tolist()
-        worst = max(turns_until(lambda: player.is_current, lambda s=s: player.seek(s)).sum() for s in steps)
+        workspace, steps = window.workspace, np.random.default_rng(0).integers(100_000, size=30).tolist()
+        worst = max(
+            turns_until(lambda: workspace.playback.is_current, lambda s=s: workspace.playback.seek(s)).sum()
+            for s in steps
+        )
         yield Row("Slowest of 30 seeks in 100,000 steps", worst, "ms", at_most=50)
 
     with opened(gdsim.load("bowl")) as window:
-        player = window.player
+        workspace = window.workspace
         acts = [
-            lambda name=name: edits.switch_problem(player, SurfaceSettings(name=name)) for name in catalogue()
+            lambda name=name: edits.switch_problem(workspace, SurfaceSettings(name=name))
+            for name in catalogue()
         ]
         yield Row("Choosing any surface", longest(window, *acts), "ms", at_most=BLOCK_MS)
-        longest(window, lambda: edits.switch_problem(player, SurfaceSettings(name="rastrigin")))
-        acts = [lambda side=side: player.show(zoom=(-side, side) * 2) for side in (20, 9, 3, 1, 0.01)]
+        longest(window, lambda: edits.switch_problem(workspace, SurfaceSettings(name="rastrigin")))
+        acts = [
+            lambda side=side: workspace.editor.show(zoom=(-side, side) * 2) for side in (20, 9, 3, 1, 0.01)
+        ]
         yield Row("Zoom redraw on Rastrigin", longest(window, *acts), "ms", at_most=BLOCK_MS)
         text = catalogue()["goldstein-price"].formula
         acts = [
-            lambda n=n: window.problem.surface.formula.textEdited.emit(text[:n]) for n in range(len(text) + 1)
+            lambda n=n: window.panel.problem.surface.formula.textEdited.emit(text[:n])
+            for n in range(len(text) + 1)
         ]
         yield Row("A key while typing a formula", longest(window, *acts), "ms", at_most=BLOCK_MS)
-        acts = [lambda rule=rule: edits.add_kind(player, rule) for rule in kinds().values()]
+        acts = [lambda rule=rule: edits.add_kind(workspace, rule) for rule in kinds().values()]
         yield Row("Adding any optimizer, up to 32", longest(window, *acts), "ms", at_most=BLOCK_MS)
 
     with opened(gdsim.load("himmelblau")) as window:
-        player = window.player
-        acts = [lambda name=name: player.show(name=name) for name in views_of(player.simulation.problem)]
+        workspace = window.workspace
+        acts = [
+            lambda name=name: workspace.editor.show(name=name)
+            for name in views_of(workspace.editor.simulation.problem)
+        ]
         yield Row("Opening any view of a surface", longest(window, *acts), "ms", at_most=BLOCK_MS)
         acts = [
             lambda name=name: window.document.open(name) for name in ("heavy-ball", "local-minima", "moons")
@@ -87,47 +102,55 @@ def on_surfaces() -> Iterator[Row]:
         yield Row("Changing the theme", longest(window, *acts), "ms", at_most=BLOCK_MS)
 
     with opened(gdsim.load("himmelblau").replace(steps=5000)) as window:
-        window.player.show(name="compare")
+        window.workspace.editor.show(name="compare")
         turns_until(for_seconds(0.2))
-        window.player.show(name="basins", selected=7)
+        window.workspace.editor.show(name="basins", selected=7)
         frames, _ = playing(window, "Playing while a basin map is worked out", 60)
         yield frames._replace(at_least=30)
 
     with opened(gdsim.load("himmelblau").replace(steps=500)) as window:
-        player, waits = window.player, []
-        player.show(name="basins", selected=7)
+        workspace, waits = window.workspace, []
+        workspace.editor.show(name="basins", selected=7)
         for lr in np.linspace(0.05, 0.3, 40):
-            changed = player.experiment.with_optimizer(6, gdsim.Adam(lr=lr))
-            waits.append(seconds(lambda changed=changed: longest(window, lambda: player.edit(changed))))
+            changed = workspace.editor.experiment.with_optimizer(6, gdsim.Adam(lr=lr))
+            waits.append(
+                seconds(lambda changed=changed: longest(window, lambda: workspace.editor.edit(changed)))
+            )
         yield Row("From a slider's move to a sharp 256×256 basin map", 1000 * np.median(waits[-10:]), "ms")
 
 
 def in_training() -> Iterator[Row]:
     with opened(gdsim.load("moons")) as window:
-        player = window.player
+        workspace = window.workspace
         acts = [
-            lambda name=name: edits.switch_problem(player, TrainingSettings(dataset=name))
+            lambda name=name: edits.switch_problem(workspace, TrainingSettings(dataset=name))
             for name in DATASETS
         ]
         yield Row("Choosing any data set", longest(window, *acts), "ms", at_most=BLOCK_MS)
 
     rows = np.random.default_rng(1).normal(size=(1_000_000, 6))
     with tempfile.TemporaryDirectory() as folder, opened(gdsim.load("moons")) as window:
-        path, player, turns = Path(folder) / "large.csv", window.player, []
+        path, workspace, turns = Path(folder) / "large.csv", window.workspace, []
         table = np.column_stack([rows, rows[:, 0] * rows[:, 1] > 0])
         np.savetxt(path, table, "%.6g", ",", header="a,b,c,d,e,f,kind", comments="")
         settings = TrainingSettings(file=str(path), model="mlp", hidden=(32,), batch_size=256)
-        taken = seconds(lambda: turns.append(longest(window, lambda: edits.switch_problem(player, settings))))
+        taken = seconds(
+            lambda: turns.append(longest(window, lambda: edits.switch_problem(workspace, settings)))
+        )
         yield Row("1,000,000 rows: loading in the window", taken, "s", at_most=10)
         yield Row("1,000,000 rows: longest block while loading", turns[0], "ms", at_most=BLOCK_MS)
         acts = [
-            lambda name=name: player.show(name=name)
-            for name in list(views_of(player.simulation.problem))[:-2]
+            lambda name=name: workspace.editor.show(name=name)
+            for name in list(views_of(workspace.editor.simulation.problem))[:-2]
         ]
-        blocked = longest(window, lambda: player.seek(2000), *acts, lambda: player.seek(700))
+        blocked = longest(
+            window, lambda: workspace.playback.seek(2000), *acts, lambda: workspace.playback.seek(700)
+        )
         yield Row("1,000,000 rows: longest block seeking and in each view", blocked, "ms", at_most=BLOCK_MS)
-        whole = player.experiment.with_problem(batch_size=0).replace(epochs=3)
-        blocked = longest(window, lambda: player.edit(whole, rewind=True), lambda: player.seek(2))
+        whole = workspace.editor.experiment.with_problem(batch_size=0).replace(epochs=3)
+        blocked = longest(
+            window, lambda: workspace.editor.edit(whole, rewind=True), lambda: workspace.playback.seek(2)
+        )
         yield Row("1,000,000 rows: longest block with full batches", blocked, "ms", at_most=BLOCK_MS)
 
 

@@ -19,9 +19,9 @@ if sys.platform == "linux" and not os.environ.get("DISPLAY"):
 
 from gdsim.experiment import Experiment, load
 from gdsim.gui.app import SWITCH_INTERVAL
-from gdsim.gui.player import Player
 from gdsim.gui.qapplication import application
 from gdsim.gui.window import Window
+from gdsim.workspace import Workspace
 
 FRAME_MS = 16.7
 
@@ -49,7 +49,7 @@ def for_seconds(seconds: float) -> Callable[[], bool]:
 
 
 def settle(window: Window) -> np.ndarray:
-    jobs = window.player.scheduler
+    jobs = window.workspace.scheduler
     return turns_until(lambda: len(jobs) == (window.document in jobs))
 
 
@@ -58,10 +58,10 @@ def opened(experiment: Experiment) -> Iterator[Window]:
     application()
     sys.setswitchinterval(SWITCH_INTERVAL)
     with tempfile.TemporaryDirectory() as folder:
-        window = Window(Player(load("bowl")), Path(folder))
+        window = Window(Workspace(load("bowl")), Path(folder))
         window.resize(1400, 900)
         window.show()
-        window.player.open(experiment)
+        window.workspace.editor.open(experiment)
         turns_until(for_seconds(0.2))
         settle(window)
         gc.freeze()
@@ -72,13 +72,13 @@ def opened(experiment: Experiment) -> Iterator[Window]:
 
 def playing(window: Window, name: str, speed: float, seconds: float = 3) -> Iterator[Row]:
     """Frames a second that reach the main plot, and the 99th percentile of a frame's work."""
-    player, plot, painted = window.player, window.stage.plots[0], []
+    workspace, plot, painted = window.workspace, window.panel.view_area.plots[0], []
     draw = plot.draw
     plot.draw = lambda *args: (painted.append(time.perf_counter()), draw(*args))
-    player.speed, over = speed, for_seconds(seconds)
-    player.play()
-    turns = turns_until(lambda: over() or not player.playing)
-    player.pause()
+    workspace.playback.speed, over = speed, for_seconds(seconds)
+    workspace.playback.play()
+    turns = turns_until(lambda: over() or not workspace.playback.playing)
+    workspace.playback.pause()
     del plot.draw
     yield Row(f"{name}: frames", (len(painted) - 1) / (painted[-1] - painted[0]), "/s", at_least=60)
     yield Row(f"{name}: 99th-percentile frame", np.percentile(turns, 99), "ms", at_most=FRAME_MS)

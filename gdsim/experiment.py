@@ -110,6 +110,11 @@ class Experiment(Settings):
 
     def save(self, path: str | os.PathLike[str], loaded: Problem | None = None) -> None:
         """Write TOML, atomically. It records the fingerprint of `loaded`, or else of the data file."""
+        for rule in (type(optimizer) for optimizer in self.optimizers):
+            if "kind" not in vars(rule):
+                raise InputError(
+                    f"{rule.__name__} needs a kind of its own, or it would be saved as '{rule.kind}'"
+                )
         data = self.to_data() | {"problem": self.problem.to_saved(Path(path).resolve().parent, loaded)}
         write_toml(path, data)
 

@@ -2,6 +2,7 @@
 
 import atexit
 import csv
+import hashlib
 import os
 import re
 import secrets
@@ -50,6 +51,15 @@ def file_stamp(path: str | os.PathLike[str]) -> tuple[int, ...]:
     except (OSError, ValueError):
         return ()
     return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
+
+
+def fingerprint(path: str | os.PathLike[str]) -> str:
+    """A short digest of a file's content; empty if it cannot be read."""
+    with suppress(OSError, ValueError):
+        if Path(path).is_file():
+            with Path(path).open("rb") as file:
+                return hashlib.file_digest(file, "sha256").hexdigest()[:16]
+    return ""
 
 
 def read_toml(path: Path) -> dict[str, Any]:

@@ -17,7 +17,7 @@ def number(value: float, digits: int = 4, plain: bool = False) -> str:
     return (f"{mantissa}e{int(exponent)}" if exponent else mantissa).replace("-", "−")
 
 
-def point(values: Any, digits: int = 3, plain: bool = False) -> str:
+def coordinates(values: Any, digits: int = 3, plain: bool = False) -> str:
     """The first few coordinates, in brackets."""
     shown = [number(value, digits, plain) for value in np.ravel(values)[:8]]
     return f"({', '.join(shown)}{', ...' if np.size(values) > 8 else ''})"

@@ -1,5 +1,7 @@
 """How an experiment is being looked at. It is saved with the experiment but decides no result."""
 
+from pathlib import Path
+from pkgutil import iter_modules
 from typing import Any, Literal
 
 from pydantic import Field, field_validator
@@ -7,10 +9,11 @@ from pydantic import Field, field_validator
 from gdsim.errors import InputError, unknown
 from gdsim.settings import Settings
 
-ViewName = Literal[
-    "auto", "contour", "3d", "both", "basins", "sweep", "compare", "data", "maps", "confusion", "weights"
+# Each file in gui/views is a view, named by the last word of the file's name. Listing them needs no Qt.
+VIEW_NAMES = [
+    "auto",
+    *(file.name.split("_")[-1] for file in iter_modules([str(Path(__file__).parent / "gui" / "views")])),
 ]
-
 OVERLAYS = {
     "gradient": ("Negative gradient", "The steepest way down from where the selected optimizer stands."),
     "momentum": ("Momentum part", "The part of the step that is carried over from earlier steps."),
@@ -26,7 +29,7 @@ OVERLAYS = {
 
 
 class View(Settings):
-    name: ViewName = "auto"
+    name: str = "auto"
     step: int = Field(default=0, ge=0)
     # The optimizer that the inspector and the overlays follow, from 1.
     selected: int = Field(default=1, ge=1)
@@ -46,6 +49,16 @@ class View(Settings):
     # What the sweep varies, as on the command line: "lr=1e-4:1:64".
     vary: tuple[str, ...] = Field(default=(), max_length=2)
     measure: Literal["loss", "steps"] = "loss"
+
+    # How many times each tuned optimizer runs in the fair race.
+    seeds: int = Field(default=5, ge=1, le=100)
+
+    @field_validator("name")
+    @classmethod
+    def _known_view(cls, name: str) -> str:
+        if name.lower() not in VIEW_NAMES:
+            raise InputError(unknown("view", name, VIEW_NAMES))
+        return name.lower()
 
     @field_validator("overlays")
     @classmethod

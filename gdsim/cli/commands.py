@@ -157,7 +157,9 @@ def sweep(
 @app.command()
 def compare(
     source: Source,
-    seeds: Annotated[int, Option(metavar="N", help="Runs of each tuned optimizer.")] = 5,
+    seeds: Annotated[
+        int | None, Option(metavar="N", help="Runs of each tuned optimizer; 5 by default.")
+    ] = None,
     as_json: AsJson = False,
     plugin: Plugins = None,
 ) -> None:
@@ -167,7 +169,9 @@ def compare(
 
     experiment = options.load_with_warning(source)
     with progress_bar("Comparing") as progress:
-        result = studies.compare(experiment, seeds, progress=progress)
+        result = studies.compare(
+            experiment, experiment.view.seeds if seeds is None else seeds, progress=progress
+        )
     (say_json if as_json else show_comparison)(result.to_data())
 
 

@@ -6,17 +6,17 @@ import socket
 import sys
 import traceback
 from pathlib import Path
-from types import TracebackType
+from types import FrameType, TracebackType
 
 from PySide6.QtCore import QSocketNotifier, QStandardPaths, Qt
 from PySide6.QtWidgets import QMessageBox
 
 from gdsim.experiment import DEFAULT_EXAMPLE, load
 from gdsim.files import end_process
-from gdsim.gui.player import Player
 from gdsim.gui.qapplication import application
 from gdsim.gui.window import Window
 from gdsim.tasks.jobs import Job, pause
+from gdsim.workspace import Workspace
 
 # Seconds that another thread may keep the interpreter from the window. Windows cannot wait less than 1 ms.
 SWITCH_INTERVAL = 0.001
@@ -25,15 +25,12 @@ SWITCH_INTERVAL = 0.001
 def open_window(source: str | None, play: bool, speed: float | None) -> Window:
     application()
     folder = Path(QStandardPaths.writableLocation(QStandardPaths.StandardLocation.AppDataLocation))
-    player = Player(load(DEFAULT_EXAMPLE))
-    window = Window(player, folder)
-    if source:
-        window.document.open(source)
-    else:
-        window.document.recover()
-    player.speed = speed or player.speed
+    workspace = Workspace(load(DEFAULT_EXAMPLE))
+    window, playback = Window(workspace, folder), workspace.playback
+    window.document.open(source) if source else window.document.recover()
+    playback.set_speed(speed or playback.speed)
     window.show()
-    player.scheduler.start(window, _once_open(player), lambda _: player.play() if play else None)
+    workspace.scheduler.start(window, _once_open(workspace), lambda _: playback.play() if play else None)
     return window
 
 
@@ -41,8 +38,14 @@ def launch(source: str | None, play: bool, speed: float | None) -> int:
     sys.setswitchinterval(SWITCH_INTERVAL)
     window = open_window(source, play, speed)
     sys.excepthook = lambda *fault: show_fault(window, *fault)
-    # Unsaved work is recovered at the next start.
-    signal.signal(signal.SIGINT, end_process)
+
+    def interrupt(number: int, frame: FrameType | None) -> None:
+        # Unsaved work is recovered at the next start.
+        window.document.keep_copy()
+        end_process(number, frame)
+
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, interrupt)
     # Python handles signals only while it runs, so each signal wakes Qt's loop through a socket.
     reader, writer = socket.socketpair()
     writer.setblocking(False)
@@ -52,8 +55,8 @@ def launch(source: str | None, play: bool, speed: float | None) -> int:
     return application().exec()
 
 
-def _once_open(player: Player) -> Job[None]:
-    while "build" in player.scheduler:
+def _once_open(workspace: Workspace) -> Job[None]:
+    while workspace.editor.is_loading:
         yield from pause(0.01)
     # What is loaded by now lives for ever, and a collection that looked through it would drop frames.
     gc.freeze()
@@ -67,7 +70,7 @@ def show_fault(
     print(details, file=sys.stderr)
     if window.findChild(QMessageBox, details[-300:]):
         return
-    window.player.playing = False
+    window.workspace.playback.playing = False
     window.document.keep_copy()
     box = QMessageBox(QMessageBox.Icon.Warning, "Unexpected error", "", parent=window)
     box.setObjectName(details[-300:])

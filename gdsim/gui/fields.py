@@ -7,14 +7,14 @@ from typing import Any, get_origin
 
 from PySide6.QtCore import QEvent, QPointF, Qt, Signal
 from PySide6.QtGui import QColor, QKeyEvent, QKeySequence, QMouseEvent, QPainter, QPaintEvent, QWheelEvent
-from PySide6.QtWidgets import QCheckBox, QLineEdit, QSlider, QWidget
+from PySide6.QtWidgets import QApplication, QCheckBox, QLineEdit, QSlider, QWidget
 
 from gdsim.errors import InputError
 from gdsim.formatting import exact
-from gdsim.gui.player import Player
 from gdsim.gui.plotting.drawing import pen
 from gdsim.gui.widgets import STRETCH, Choice, column, control, described, label, row, say, tool
 from gdsim.settings import Control
+from gdsim.workspace.editor import Editor
 
 NOTCHES = 1000
 _HANDLE = 12
@@ -74,6 +74,12 @@ class Entry(QLineEdit):
         # Hand the keys back to the transport.
         self.window().setFocus()
         self.commit()
+
+
+def commit_typing() -> None:
+    """A number that is typed but not yet entered is an edit too."""
+    if isinstance(field := QApplication.focusWidget(), Entry):
+        field.commit()
 
 
 class Slider(QSlider):
@@ -144,39 +150,39 @@ def value_at(setting: Control, share: float) -> float:
 class Field(QWidget):
     """One setting. `apply` may raise `InputError`, which is then explained here."""
 
-    def __init__(self, player: Player, setting: Control, apply: Callable[[Any], object]) -> None:
+    def __init__(self, editor: Editor, setting: Control, apply: Callable[[Any], object]) -> None:
         super().__init__()
-        self.setting, self._apply, self._player = setting, apply, player
+        self.setting, self._apply, self._editor = setting, apply, editor
         self.mistake = label(role="mistake", wrap=True)
         self.slider: Slider | None = None
         title, tip = setting.title, setting.help
         caption = described(label(title, "value", wrap=True), f"{title} label", tip)
         caption.setFixedWidth(88)
-        self.editor: QCheckBox | Choice | Entry
+        self.input: QCheckBox | Choice | Entry
         if setting.type is bool:
-            self.editor = control(QCheckBox(), title, tip)
-            self.editor.clicked.connect(self._set)
+            self.input = control(QCheckBox(), title, tip)
+            self.input.clicked.connect(self._set)
         elif setting.choices:
-            self.editor = Choice(title, tip, self._set)
+            self.input = Choice(title, tip, self._set)
         else:
-            self.editor = Entry(title, tip, self.typed, 62 * bool(setting.span))
-            self.editor.given_up.connect(self.mistake.hide)
+            self.input = Entry(title, tip, self.typed, 62 if setting.span else 0)
+            self.input.given_up.connect(self.mistake.hide)
             if setting.span:
                 self.slider = Slider(f"{title} slider", tip)
                 self.slider.valueChanged.connect(lambda notch: self._set(value_at(setting, notch / NOTCHES)))
-                self.slider.sliderReleased.connect(lambda: player.history.end_gesture())
-        parts = ((self.slider, 1), self.editor) if self.slider else ((self.editor, 1),)
+                self.slider.sliderReleased.connect(lambda: editor.history.end_gesture())
+        parts = ((self.slider, 1), self.input) if self.slider else ((self.input, 1),)
         self.setLayout(column(row(caption, *parts), self.mistake, spacing=1))
         self.mistake.hide()
 
     def show_value(self, value: Any) -> None:
         say(self.mistake, "")
-        if isinstance(self.editor, QCheckBox):
-            self.editor.setChecked(value)
-        elif isinstance(self.editor, Choice):
-            self.editor.offer([(choice, choice) for choice in self.setting.choices], value)
+        if isinstance(self.input, QCheckBox):
+            self.input.setChecked(value)
+        elif isinstance(self.input, Choice):
+            self.input.offer([(choice, choice) for choice in self.setting.choices], value)
         else:
-            self.editor.show_text(exact(value))
+            self.input.show_text(exact(value))
         if self.slider:
             self.slider.show_value(round(NOTCHES * min(max(share_of(self.setting, value), 0), 1)))
 
@@ -197,17 +203,17 @@ class Field(QWidget):
         except InputError as error:
             say(self.mistake, str(error).removeprefix(f"{self.setting.name}: "))
         if not (self.slider and self.slider.isSliderDown()):
-            self._player.history.end_gesture()
+            self._editor.history.end_gesture()
 
 
 class Form(QWidget):
     """A field for each setting, with the advanced ones folded away and made only when they are wanted."""
 
     def __init__(
-        self, player: Player, settings: Sequence[Control], apply: Callable[[str, Any], object]
+        self, editor: Editor, settings: Sequence[Control], apply: Callable[[str, Any], object]
     ) -> None:
         super().__init__()
-        self.settings, self._player, self._apply = list(settings), player, apply
+        self.settings, self._editor, self._apply = list(settings), editor, apply
         self.fields: dict[str, Field] = {}
         self._values: Mapping[str, Any] = {}
         self.more = tool("", "More settings", "Show or hide the less common settings.", self._lay_out)
@@ -234,7 +240,7 @@ class Form(QWidget):
             if name not in self.fields:
                 if folded:
                     continue
-                self.fields[name] = Field(self._player, setting, partial(self._apply, name))
+                self.fields[name] = Field(self._editor, setting, partial(self._apply, name))
                 (self._advanced if setting.advanced else self._everyday).addWidget(self.fields[name])
             applies = name in self._values and setting.applies_to(self._values)
             self.fields[name].setVisible(applies and not folded)

@@ -3,19 +3,21 @@
 from collections.abc import Callable
 from functools import partial
 from importlib.metadata import version
-from typing import TYPE_CHECKING
 
 from PySide6.QtGui import QAction, QKeySequence
-from PySide6.QtWidgets import QDialog, QMenu, QMessageBox, QTextBrowser, QToolButton
+from PySide6.QtWidgets import QDialog, QMainWindow, QMenu, QMessageBox, QTextBrowser, QToolButton
 
 from gdsim.experiment import DEFAULT_EXAMPLE, examples
 from gdsim.files import read_toml
+from gdsim.gui.commands import Commands
+from gdsim.gui.fields import commit_typing
+from gdsim.gui.main_panel import MENU_TITLES, MainPanel
+from gdsim.gui.preferences import MAX_RECENT, Preferences
 from gdsim.gui.widgets import column, described, plain, tooltip
 from gdsim.lessons import lesson_titles, lessons
 from gdsim.view import OVERLAYS
-
-if TYPE_CHECKING:
-    from gdsim.gui.window import Window
+from gdsim.workspace.document import Document
+from gdsim.workspace.signals import subscribe
 
 _SCALING = {"equal_axes": "Equal scales on both axes", "log_height": "Log height in 3-D"}
 _MOUSE = {
@@ -28,28 +30,36 @@ _MOUSE = {
 
 
 class Menus:
-    def __init__(self, window: "Window") -> None:
-        self._window, self._player = window, window.player
+    def __init__(
+        self,
+        window: QMainWindow,
+        panel: MainPanel,
+        commands: Commands,
+        document: Document,
+        preferences: Preferences,
+        present: Callable[[bool], None],
+        set_scheme: Callable[[str], None],
+    ) -> None:
+        self._window, self._panel, self._commands, self._document = window, panel, commands, document
+        self._preferences, self._editor = preferences, panel.editor
         self.actions: dict[str, QAction] = {}
         self._ticks: list[tuple[QAction, Callable[[], bool]]] = []
-        bar = window.menuBar()
-        self._file(bar.addMenu("&File"))
-        self._edit(bar.addMenu("&Edit"))
-        self._view(bar.addMenu("&View"))
-        self._play(bar.addMenu("&Play"))
-        self._filled_when_shown(bar.addMenu("E&xamples"), self._examples)
-        self._filled_when_shown(bar.addMenu("&Learn"), self._lessons)
-        self._help(bar.addMenu("&Help"))
-        for signal in (self._player.view_changed, self._player.experiment_changed, window.document.changed):
-            signal.connect(self.follow)
-        self._player.loading.connect(lambda _: self.follow())
+        file, edit, view, play, examples, learn, help = map(window.menuBar().addMenu, MENU_TITLES)
+        self._file(file)
+        self._edit(edit)
+        self._view(view, present, set_scheme)
+        self._play(play)
+        self._filled_when_shown(examples, self._examples)
+        self._filled_when_shown(learn, self._lessons)
+        self._help(help)
+        subscribe(self.follow, self._editor.view_changed, document.changed, panel.workspace.notices.changed)
         self.follow()
 
     def follow(self) -> None:
         for action, is_on in self._ticks:
             action.setChecked(is_on())
-        self.actions["Undo"].setEnabled(bool(self._player.history.past) or "build" in self._player.scheduler)
-        self.actions["Redo"].setEnabled(bool(self._player.history.future))
+        self.actions["Undo"].setEnabled(bool(self._editor.history.past) or self._editor.is_loading)
+        self.actions["Redo"].setEnabled(bool(self._editor.history.future))
 
     def _add(
         self,
@@ -61,6 +71,8 @@ class Menus:
     ) -> QAction:
         action = self.actions[text.rstrip("…")] = QAction(text, self._window, checkable=bool(tick))
         action.setShortcuts([QKeySequence(key) for key in keys])
+        if menu and menu.title() == MENU_TITLES[0]:
+            action.triggered.connect(commit_typing)
         action.triggered.connect(lambda: do())
         action.triggered.connect(self.follow)
         # On the window too, so that the shortcut works while the menu bar is hidden.
@@ -71,70 +83,69 @@ class Menus:
         return action
 
     def _file(self, menu: QMenu) -> None:
-        commands = self._window.commands
+        commands = self._commands
         self._add(menu, "Open…", commands.open, "Ctrl+O")
         self._filled_when_shown(menu.addMenu("Open recent"), self._recent)
-        self._add(menu, "Save", commands.save, "Ctrl+S")
-        self._add(menu, "Save as…", commands.save_as, "Ctrl+Shift+S")
+        self._add(menu, "Save", self._document.save, "Ctrl+S")
+        self._add(menu, "Save as…", self._document.save_as, "Ctrl+Shift+S")
         menu.addSeparator()
         self._add(menu, "Train on a table…", commands.open_table, "Ctrl+T")
         self._add(menu, "Load optimizer…", commands.load_plugin)
-        self._add(menu, "Reload optimizers", self._window.document.load_plugins, "Ctrl+R")
+        self._add(menu, "Reload optimizers", self._document.load_plugins, "Ctrl+R")
         menu.addSeparator()
         self._add(menu, "Export picture…", commands.export_picture, "Ctrl+E")
         self._add(menu, "Export film…", partial(commands.export_picture, film=True))
-        self._add(menu, "Export history…", commands.export_history)
-        for what in ("weights", "predictions"):
-            self._add(menu, f"Export {what}…", partial(commands.export_model, what))
+        for what in ("history", "weights", "predictions"):
+            self._add(menu, f"Export {what}…", partial(commands.export_table, what))
         menu.addSeparator()
         self._add(menu, "Quit", self._window.close, "Ctrl+Q")
 
     def _edit(self, menu: QMenu) -> None:
-        commands = self._window.commands
-        self._add(menu, "Undo", self._player.undo, "Ctrl+Z")
-        self._add(menu, "Redo", self._player.redo, "Ctrl+Shift+Z", "Ctrl+Y")
+        commands = self._commands
+        self._add(menu, "Undo", self._editor.undo, "Ctrl+Z")
+        self._add(menu, "Redo", self._editor.redo, "Ctrl+Shift+Z", "Ctrl+Y")
         menu.addSeparator()
         self._add(menu, "Copy picture", commands.copy_picture, "Ctrl+Shift+C")
         self._add(menu, "Copy as Python", commands.copy_script)
         self._add(menu, "Paste table", commands.paste_table, "Ctrl+V")
 
-    def _view(self, menu: QMenu) -> None:
-        window, player = self._window, self._player
+    def _view(self, menu: QMenu, present: Callable[[bool], None], set_scheme: Callable[[str], None]) -> None:
+        area, editor = self._panel.view_area, self._editor
         overlays = menu.addMenu("Overlays")
         overlays.setToolTipsVisible(True)
         for name, (title, tip) in OVERLAYS.items():
-            is_on = partial(lambda name: name in player.view.overlays, name)
+            is_on = partial(lambda name: name in editor.view.overlays, name)
             self._add(overlays, title, partial(self._toggle_overlay, name), tick=is_on).setToolTip(tip)
         overlays.addSeparator()
         for name, title in _SCALING.items():
-            is_on = partial(lambda name: getattr(player.view, name), name)
+            is_on = partial(lambda name: getattr(editor.view, name), name)
             self._add(overlays, title, partial(self._toggle, name), tick=is_on)
-        window.stage.options.setMenu(overlays)
-        window.stage.options.setPopupMode(QToolButton.ToolButtonPopupMode.InstantPopup)
-        self._add(menu, "Fit", window.stage.reset_view, "F")
-        self._add(menu, "Next view", window.stage.next_view, "V")
+        area.options.setMenu(overlays)
+        area.options.setPopupMode(QToolButton.ToolButtonPopupMode.InstantPopup)
+        self._add(menu, "Fit", area.reset_view, "F")
+        self._add(menu, "Next view", area.next_view, "V")
         menu.addSeparator()
         for scheme in ("system", "light", "dark"):
-            is_on = partial(lambda scheme: window.scheme == scheme, scheme)
-            self._add(menu, f"{scheme.capitalize()} theme", partial(window.set_scheme, scheme), tick=is_on)
+            is_on = partial(lambda scheme: self._preferences.scheme == scheme, scheme)
+            self._add(menu, f"{scheme.capitalize()} theme", partial(set_scheme, scheme), tick=is_on)
         menu.addSeparator()
-        self._add(menu, "Present", lambda: window.present(not window.presenting), "F5", "F11")
-        self.leave = self._add(None, "Stop presenting", lambda: window.present(False), "Esc")
+        self._add(menu, "Present", lambda: present(not self._panel.presenting), "F5", "F11")
+        self.leave = self._add(None, "Stop presenting", lambda: present(False), "Esc")
         self.leave.setEnabled(False)
 
     def _play(self, menu: QMenu) -> None:
-        player, window = self._player, self._window
+        playback, workspace = self._panel.playback, self._panel.workspace
         self.transport = [
-            self._add(menu, "Play or pause", player.toggle, "Space"),
-            self._add(menu, "Step forward", partial(player.step, 1), "Right"),
-            self._add(menu, "Step back", partial(player.step, -1), "Left"),
-            self._add(menu, "Rewind", player.rewind, "Home"),
-            self._add(menu, "Go to the end", lambda: player.go_to(player.simulation.steps), "End"),
+            self._add(menu, "Play or pause", playback.toggle, "Space"),
+            self._add(menu, "Step forward", partial(playback.step, 1), "Right"),
+            self._add(menu, "Step back", partial(playback.step, -1), "Left"),
+            self._add(menu, "Rewind", playback.rewind, "Home"),
+            self._add(menu, "Go to the end", lambda: playback.go_to(self._editor.simulation.steps), "End"),
         ]
-        self._add(menu, "Walk through the rule", lambda: player.walk(player.line is None), "W")
+        self._add(menu, "Walk through the rule", lambda: playback.walk(playback.line is None), "W")
         menu.addSeparator()
-        self._add(menu, "Clicker: forward", window.click_forward, "PgDown")
-        self._add(menu, "Clicker: back", window.click_back, "PgUp")
+        self._add(menu, "Clicker: forward", workspace.click_forward, "PgDown")
+        self._add(menu, "Clicker: back", workspace.click_back, "PgUp")
 
     def _help(self, menu: QMenu) -> None:
         self._add(menu, "Shortcuts", self._show_shortcuts, "F1", "?")
@@ -145,11 +156,11 @@ class Menus:
         QMessageBox.about(self._window, "About gdsim", text)
 
     def _toggle(self, name: str) -> None:
-        self._player.show(**{name: not getattr(self._player.view, name)})
+        self._editor.show(**{name: not getattr(self._editor.view, name)})
 
     def _toggle_overlay(self, name: str) -> None:
-        wanted = set(self._player.view.overlays) ^ {name}
-        self._player.show(overlays=[each for each in OVERLAYS if each in wanted])
+        wanted = set(self._editor.view.overlays) ^ {name}
+        self._editor.show(overlays=[each for each in OVERLAYS if each in wanted])
 
     def _filled_when_shown(self, menu: QMenu, fill: Callable[[QMenu], None]) -> None:
         """Listing these means reading files, which can wait."""
@@ -167,17 +178,18 @@ class Menus:
         menu.addAction("…")
 
     def _offer(self, menu: QMenu, title: str, source: object, tip: str = "") -> None:
-        action = menu.addAction(title.replace("&", "&&"), partial(self._window.commands.open, str(source)))
+        action = menu.addAction(title.replace("&", "&&"), commit_typing)
+        action.triggered.connect(lambda: self._commands.open(str(source)))
         action.setToolTip(tooltip(tip or title))
         menu.setToolTipsVisible(bool(tip))
 
     def _recent(self, menu: QMenu) -> None:
-        document = self._window.document
-        for path in document.recent:
+        for path in self._preferences.recent:
             self._offer(menu, path, path)
         menu.addSeparator()
-        for kept in document.shelved:
-            self._offer(menu, f"Untitled work, {kept.stem[:19].replace('.', ':')}", kept)
+        for count, (kept, title) in enumerate(self._document.shelf.entries().items()):
+            menu = menu.addMenu("Older work") if count == MAX_RECENT else menu
+            self._offer(menu, title, kept)
 
     def _examples(self, menu: QMenu) -> None:
         classics = QMenu("Classic experiments", menu)

@@ -4,6 +4,7 @@ from dataclasses import asdict
 from string import Template
 
 from PySide6.QtGui import QColor, QPalette
+from PySide6.QtWidgets import QWidget
 
 from gdsim.files import resource
 from gdsim.gui.theme import Theme, mixed
@@ -27,7 +28,10 @@ def palette(theme: Theme) -> QPalette:
     return colours
 
 
-def style_sheet(theme: Theme) -> str:
+def apply_theme(top: QWidget, theme: Theme) -> None:
     wash = mixed(theme.paper, theme.accent, 0.13).name()
-    sheet = Template(resource("window.qss").read_text(encoding="utf-8"))
-    return sheet.substitute(asdict(theme), wash=wash, resources=resource().as_posix())
+    template = Template(resource("window.qss").read_text(encoding="utf-8"))
+    sheet = template.substitute(asdict(theme), wash=wash, resources=resource().as_posix())
+    if top.styleSheet() != sheet:
+        top.setPalette(palette(theme))
+        top.setStyleSheet(sheet)

@@ -8,9 +8,9 @@ from types import ModuleType
 from PySide6.QtCore import QByteArray, QRectF, QSize, Qt
 from PySide6.QtGui import QImage, QPainter, QPaintEvent
 from PySide6.QtSvg import QSvgRenderer
-from PySide6.QtWidgets import QSizePolicy, QWidget
+from PySide6.QtWidgets import QSizePolicy
 
-from gdsim.gui.player import Player
+from gdsim.gui.display import Display, Panel
 from gdsim.tasks.jobs import Job
 from gdsim.tasks.threads import in_thread
 
@@ -63,12 +63,12 @@ def picture(svg: str, colour: str, pixels: float, ratio: float, centred: bool = 
     return image
 
 
-class Maths(QWidget):
+class Maths(Panel):
     """A formula, made smaller if that is what it takes to fit."""
 
-    def __init__(self, player: Player, pixels: int = 15, least_height: int = 22) -> None:
-        super().__init__()
-        self._player, self._pixels, self._least_height = player, pixels, least_height
+    def __init__(self, display: Display, pixels: int = 15, least_height: int = 22) -> None:
+        super().__init__(display)
+        self._pixels, self._least_height = pixels, least_height
         self.latex, self._svg, self._size = "", "", QRectF()
         self._picture: tuple[object, QImage] | None = None
         self._unreadable = False
@@ -78,10 +78,10 @@ class Maths(QWidget):
     def show_latex(self, latex: str) -> None:
         if latex != self.latex:
             self.latex = latex
-            self._player.scheduler.start(self, typeset(latex), self._show)
+            self.workspace.scheduler.start(self, typeset(latex), self._show)
 
     def abandon(self) -> None:
-        self._player.scheduler.cancel(self)
+        self.workspace.scheduler.cancel(self)
 
     def _show(self, svg: str) -> None:
         self._svg, self._unreadable = svg, not svg
@@ -101,7 +101,7 @@ class Maths(QWidget):
                 )
                 look = (
                     self._svg,
-                    self._player.theme.ink,
+                    self.theme.ink,
                     min(self._pixels, fitting),
                     self.devicePixelRatioF(),
                 )

@@ -15,6 +15,7 @@ from PySide6.QtWidgets import (
     QPushButton,
     QScrollArea,
     QSizePolicy,
+    QSplitter,
     QToolButton,
     QVBoxLayout,
     QWidget,
@@ -112,6 +113,16 @@ def boxed(layout: QLayout, role: str = "") -> QWidget:
     widget = QWidget()
     widget.setObjectName(role)
     widget.setLayout(layout)
+    return widget
+
+
+def splitter(orientation: Qt.Orientation, *parts: tuple[QWidget, int, int]) -> QSplitter:
+    """Each part is a widget, its share of any room gained, and its size to begin with."""
+    widget = QSplitter(orientation, handleWidth=1, childrenCollapsible=False)
+    for index, (part, stretch, _) in enumerate(parts):
+        widget.addWidget(part)
+        widget.setStretchFactor(index, stretch)
+    widget.setSizes([size for *_, size in parts])
     return widget
 
 

@@ -1,215 +1,109 @@
-"""The main window: where the panels stand, and how it turns into a slide."""
+"""The main window: the clock, the theme, the keys, and what comes from outside."""
 
 from dataclasses import replace
 from pathlib import Path
 from typing import cast
 
-from PySide6.QtCore import QByteArray, QSize, Qt
+from PySide6.QtCore import QEvent, QFileSystemWatcher, Qt, QTimer
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QKeyEvent
 from PySide6.QtWidgets import (
     QAbstractButton,
     QAbstractSlider,
     QApplication,
     QComboBox,
-    QGridLayout,
     QMainWindow,
-    QSplitter,
-    QStackedWidget,
     QTabBar,
     QWidget,
 )
 
 from gdsim.gui.commands import Commands
-from gdsim.gui.document import Document
+from gdsim.gui.dialogs.questions import Questions
+from gdsim.gui.display import Display
+from gdsim.gui.fields import commit_typing
+from gdsim.gui.main_panel import MainPanel
 from gdsim.gui.menus import Menus
-from gdsim.gui.panels.banner import Banner
-from gdsim.gui.panels.inspector import Inspector
-from gdsim.gui.panels.lesson import LessonPanel
-from gdsim.gui.panels.optimizers import OptimizerPanel
-from gdsim.gui.panels.problem import ProblemPanel
-from gdsim.gui.panels.standings import Standings
-from gdsim.gui.panels.transport import Transport
-from gdsim.gui.player import Player
-from gdsim.gui.style import palette, style_sheet
+from gdsim.gui.preferences import Preferences
+from gdsim.gui.style import apply_theme, palette
 from gdsim.gui.theme import DARK, LIGHT
-from gdsim.gui.view_area import Stage
-from gdsim.gui.widgets import STRETCH, boxed, column, control, label, say, scrolling
-from gdsim.lessons.scene import place_of
+from gdsim.tasks.jobs import pause
+from gdsim.workspace import Workspace
+from gdsim.workspace.document import Document
+from gdsim.workspace.signals import subscribe
 
+TICK_MS = 16
 PRESENTING_SCALE = 1.6
-SIDEBAR_WIDTH, READOUT_WIDTH = 296, 352
-FIRST_SIZE = QSize(1400, 900)
+# Seconds for another program to finish writing a file.
+WRITING_SECONDS = 0.2
 
 
 class Window(QMainWindow):
-    def __init__(self, player: Player, folder: Path) -> None:
+    def __init__(self, workspace: Workspace, folder: Path) -> None:
         """`folder` keeps the preferences and the copies for recovery."""
         super().__init__()
-        self.player, self.presenting = player, False
-        self.lesson = LessonPanel(player)
-        self.document = Document(player, self.lesson, folder)
-        self.scheme = str(self.document.preferences.value("scheme", "system"))
+        self.workspace, self.display = workspace, Display(workspace)
+        self.preferences = Preferences(folder, self)
+        self.document = Document(workspace, folder, Questions(self, self._usual_folder))
+        self._clock = QTimer(self, interval=TICK_MS, timerType=Qt.TimerType.PreciseTimer)
+        self._clock.timeout.connect(lambda: None if workspace.tick() else self._clock.stop())
+        self._clock.start()
+        self._watcher = QFileSystemWatcher(self)
         # Before there are many widgets to restyle.
         self._apply_theme()
-        self.commands = Commands(self)
-        self.problem = ProblemPanel(player, self.commands.open_table, self.commands.review_table)
-        self.optimizers, self.stage, self.banner = OptimizerPanel(player), Stage(player), Banner(player)
-        self.inspector, self.standings, self.transport = (
-            Inspector(player),
-            Standings(player),
-            Transport(player),
+        self.panel = MainPanel(self.display)
+        self.setCentralWidget(self.panel)
+        self.commands = Commands(self.panel, self.document)
+        self.menus = Menus(
+            self, self.panel, self.commands, self.document, self.preferences, self.present, self.set_scheme
         )
-        self._lay_out()
-        self.menus = Menus(self)
         self.setAcceptDrops(True)
         self.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
         self.setFocus()
-        self.document.changed.connect(self._retitle)
-        self.document.news.connect(self.banner.tell)
-        self.lesson.toggled.connect(self._follow_lesson)
-        self.lesson.staged.connect(self._offer_challenge)
-        player.experiment_changed.connect(self._describe)
-        player.readout_changed.connect(self._show_panels)
+
+        subscribe(lambda: None if self._clock.isActive() else self._clock.start(), workspace.woken)
+        subscribe(self._follow_document, self.document.changed)
+        subscribe(self.preferences.add_recent, self.document.used)
+        self._watcher.fileChanged.connect(self._check_files)
+        self._watcher.directoryChanged.connect(self._check_files)
         QApplication.styleHints().colorSchemeChanged.connect(self._apply_theme)
         cast(QApplication, QApplication.instance()).focusChanged.connect(self._share_keys)
-        self._restore_layout()
-        self._retitle()
-        self._describe()
-        self._follow_lesson()
-
-    def _lay_out(self) -> None:
-        self.description = label(role="note", wrap=True)
-        panels = column(self.problem, self.optimizers, self.description, STRETCH, margin=8, spacing=10)
-        self.sidebar = scrolling(boxed(panels))
-        self.sidebar.setMinimumWidth(SIDEBAR_WIDTH)
-        self.pane_tabs = control(QTabBar(), "Side pane", "The lesson, or the inside of the step.")
-        self.pane_tabs.setDrawBase(False)
-        self._panes = QStackedWidget()
-        for title, pane in (("Inspector", self.inspector), ("Lesson", self.lesson)):
-            self.pane_tabs.addTab(title)
-            self._panes.addWidget(pane)
-        self.pane_tabs.currentChanged.connect(self._panes.setCurrentIndex)
-        self.readouts = boxed(column(self.pane_tabs, (self._panes, 1), self.standings, spacing=0), "sheet")
-        self.readouts.setMinimumWidth(330)
-        middle = boxed(layers := QGridLayout())
-        layers.setContentsMargins(0, 0, 0, 0)
-        layers.addWidget(self.stage, 0, 0)
-        # Over the plots, which would otherwise jump and be redrawn whenever it comes or goes.
-        layers.addWidget(self.banner, 0, 0, Qt.AlignmentFlag.AlignBottom)
-        self._columns = _splitter(
-            Qt.Orientation.Horizontal,
-            (self.sidebar, 0, SIDEBAR_WIDTH),
-            (middle, 1, 700),
-            (self.readouts, 0, READOUT_WIDTH),
-        )
-        self.setCentralWidget(boxed(column((self._columns, 1), self.transport, spacing=0)))
-
-    @property
-    def _splitters(self) -> dict[str, QSplitter]:
-        return {"columns": self._columns, "middle": self.stage.splitter}
-
-    def _restore_layout(self) -> None:
-        stored = self.document.preferences.value
-        if not (isinstance(geometry := stored("geometry"), QByteArray) and self.restoreGeometry(geometry)):
-            # The title bar, whose size is not known yet, must not push the transport off a small screen.
-            self.resize(FIRST_SIZE.boundedTo(self.screen().availableSize() - QSize(8, 40)))
-        for name, splitter in self._splitters.items():
-            if isinstance(state := stored(name), QByteArray):
-                splitter.restoreState(state)
-
-    def _retitle(self) -> None:
-        document = self.document
-        name = document.path.name if document.path else document.work.title or "Untitled"
-        name = self.lesson.lesson.title if self.lesson.lesson else name
-        self.setWindowTitle(
-            f"{'• ' * bool(document.path and document.is_modified)}{name.replace('[*]', '')} – gdsim"
-        )
-
-    def _describe(self) -> None:
-        say(self.description, self.player.experiment.description)
+        self._splitters = {"columns": self.panel.columns, "middle": self.panel.view_area.splitter}
+        self.preferences.restore_layout(self, self._splitters)
+        self._follow_document()
 
     # Looks
 
     def set_scheme(self, scheme: str) -> None:
-        self.scheme = scheme
-        self.document.preferences.setValue("scheme", scheme)
+        self.preferences.setValue("scheme", scheme)
         self._apply_theme()
 
     def _apply_theme(self) -> None:
-        system_is_dark = QApplication.styleHints().colorScheme() == Qt.ColorScheme.Dark
-        theme = DARK if self.scheme == "dark" or (self.scheme == "system" and system_is_dark) else LIGHT
-        if self.player.exporting:
-            theme = self.player.theme
-        else:
-            QApplication.setPalette(palette(theme))
-        if self.styleSheet() != (sheet := style_sheet(theme)):
-            self.setPalette(palette(theme))
-            self.setStyleSheet(sheet)
-        self.player.set_theme(replace(theme, scale=PRESENTING_SCALE if self.presenting else 1.0))
+        scheme, system_is_dark = (
+            self.preferences.scheme,
+            QApplication.styleHints().colorScheme() == Qt.ColorScheme.Dark,
+        )
+        theme = DARK if scheme == "dark" or (scheme == "system" and system_is_dark) else LIGHT
+        QApplication.setPalette(palette(theme))
+        apply_theme(self, theme)
+        self.display.set_theme(replace(theme, scale=self.display.theme.scale))
 
     def present(self, on: bool) -> None:
-        if on == self.presenting:
+        if on == self.panel.presenting:
             return
-        self.presenting = on
-        if on:
-            self._sizes_before = self._columns.sizes()
         full = Qt.WindowState.WindowFullScreen
+        self.panel.present(on)
         self.setWindowState(self.windowState() | full if on else self.windowState() & ~full)
-        for widget in (self.menuBar(), self.transport, self.standings, self.stage.bar, self.stage.curves.bar):
-            widget.setVisible(not on)
+        self.menuBar().setVisible(not on)
         self.menus.leave.setEnabled(on)
-        self.stage.show_legend(on)
-        self._apply_theme()
-        self._follow_lesson()
-        third = self.screen().size().width() // 3
-        self._columns.setSizes([SIDEBAR_WIDTH, 2 * third, third] if on else self._sizes_before)
+        self.display.set_theme(replace(self.display.theme, scale=PRESENTING_SCALE if on else 1.0))
         self.setFocus()
-
-    def _follow_lesson(self) -> None:
-        self.pane_tabs.setVisible(bool(self.lesson.lesson) and not self.presenting)
-        self.pane_tabs.setCurrentIndex(int(bool(self.lesson.lesson)))
-        self._show_panels()
-
-    def _offer_challenge(self) -> None:
-        """Put the settings that a challenge is about in sight."""
-        challenge = self.lesson.page.challenge if self.lesson.lesson else None
-        allowed = challenge.rules.allow if challenge else ()
-        place = place_of(challenge.rules.run, challenge.staged) if challenge else None
-        self.optimizers.reveal(place, allowed)
-        for form in self.problem.forms:
-            form.reveal(allowed)
-
-    def _show_panels(self) -> None:
-        """While presenting, only what the page or the walk-through needs."""
-        lesson = self.lesson.lesson
-        self.sidebar.setVisible(not self.presenting or bool(lesson and self.lesson.page.challenge))
-        self.readouts.setVisible(not self.presenting or bool(lesson) or self.player.line is not None)
 
     # Keys
 
-    def click_forward(self) -> None:
-        if self.lesson.lesson:
-            self.lesson.advance()
-        elif self.player.line is not None:
-            self.player.step(1)
-        else:
-            self.player.toggle()
-
-    def click_back(self) -> None:
-        if self.lesson.lesson:
-            self.lesson.go_back()
-        elif self.player.line is not None:
-            self.player.step(-1)
-        else:
-            self.player.rewind()
-
     def keyPressEvent(self, event: QKeyEvent) -> None:
-        if not Qt.Key.Key_1 <= event.key() <= Qt.Key.Key_9:
-            super().keyPressEvent(event)
-        elif self.lesson.lesson and self.lesson.page.question and not self.lesson.started:
-            self.lesson.choose(event.key() - Qt.Key.Key_1)
+        if Qt.Key.Key_1 <= event.key() <= Qt.Key.Key_9:
+            self.workspace.choose(event.key() - Qt.Key.Key_0)
         else:
-            self.player.show(selected=event.key() - Qt.Key.Key_0)
+            super().keyPressEvent(event)
 
     def focusNextPrevChild(self, forward: bool) -> bool:
         """When the focused widget is hidden, Qt would hand the keys to some control that nobody chose."""
@@ -225,7 +119,48 @@ class Window(QMainWindow):
                 not isinstance(focused, QAbstractButton | QAbstractSlider | QComboBox | QTabBar)
             )
 
-    # The outside world
+    # Files
+
+    def _usual_folder(self) -> Path:
+        return Path(self.document.path or next(iter(self.preferences.recent), Path.cwd() / "_")).parent
+
+    def _follow_document(self) -> None:
+        document, lesson = self.document, self.workspace.lesson.lesson
+        name = (
+            lesson.title
+            if lesson
+            else document.path.name
+            if document.path
+            else document.work.title or "Untitled"
+        )
+        self.setWindowTitle(
+            f"{'• ' if document.path and document.is_modified else ''}{name.replace('[*]', '')} – gdsim"
+        )
+        self._watch_files()
+
+    def _watch_files(self) -> None:
+        """Their folders too, since most programs save by replacing the file."""
+        files = [
+            Path(file)
+            for file in (self.document.path, self.workspace.editor.experiment.problem.data_file)
+            if file
+        ]
+        wanted = {str(path) for file in files for path in (file, file.parent) if path.exists()}
+        watched = {*self._watcher.files(), *self._watcher.directories()}
+        for path in wanted ^ watched:
+            self._watcher.addPath(path) if path in wanted else self._watcher.removePath(path)
+
+    def _check_files(self) -> None:
+        self._watch_files()
+        if self._watcher not in self.workspace.scheduler:
+            self.workspace.scheduler.start(
+                self._watcher, pause(WRITING_SECONDS), lambda _: self.document.check_files()
+            )
+
+    def changeEvent(self, event: QEvent) -> None:
+        # Changes on a network drive are not always reported.
+        if event.type() == QEvent.Type.ActivationChange and self.isActiveWindow():
+            self.document.check_files()
 
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:
         if any(url.isLocalFile() for url in event.mimeData().urls()):
@@ -236,24 +171,11 @@ class Window(QMainWindow):
         self.commands.open_dropped(Path(path))
 
     def closeEvent(self, event: QCloseEvent) -> None:
-        if not self.commands.may_discard():
+        commit_typing()
+        if not self.document.close():
             event.ignore()
             return
         self.present(False)
-        if not self.player.exporting:
-            self.document.preferences.setValue("geometry", self.saveGeometry())
-            for name, splitter in self._splitters.items():
-                self.document.preferences.setValue(name, splitter.saveState())
-        self.document.close()
-        self.stage.studies.close()
-        self.player.close()
-
-
-def _splitter(orientation: Qt.Orientation, *parts: tuple[QWidget, int, int]) -> QSplitter:
-    """Each part is a widget, its share of any room gained, and its size to begin with."""
-    splitter = QSplitter(orientation, handleWidth=1, childrenCollapsible=False)
-    for index, (widget, stretch, _) in enumerate(parts):
-        splitter.addWidget(widget)
-        splitter.setStretchFactor(index, stretch)
-    splitter.setSizes([size for *_, size in parts])
-    return splitter
+        self.preferences.save_layout(self, self._splitters)
+        self.workspace.close()
+        self._clock.stop()

@@ -37,7 +37,13 @@ _LOOKS = {"box", "fingerprint"}
 
 class Judgement(NamedTuple):
     passed: bool
-    message: str
+    reason: str
+    # Whether a run was measured against the goal, and not turned down for breaking a rule.
+    measured: bool = False
+
+    @property
+    def message(self) -> str:
+        return f"{'Solved' if self.passed else 'Not yet'}: {self.reason}" if self.measured else self.reason
 
 
 class Rules(Settings):
@@ -129,8 +135,7 @@ class Challenge:
             found, wanted = _distinguishable(name, value, target)
             reports.append(f"{_TARGETS[name]} {found} (the goal is at {side} {wanted})")
         passed = max(shortfalls) <= 0
-        message = f"{'Solved' if passed else 'Not yet'}: {label} ends with {listed(reports)}."
-        return max(shortfalls), Judgement(passed, message)
+        return max(shortfalls), Judgement(passed, f"{label} ends with {listed(reports)}.", True)
 
     def _aim(self, name: str, target: float) -> str:
         if name == "distance":

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from gdsim.errors import InputError
-from gdsim.formatting import listed, number, point
+from gdsim.formatting import coordinates, listed, number
 from gdsim.problems.base import PROBLEMS, ProblemSettings
 from gdsim.settings import Array
 from gdsim.simulation import Standing
@@ -38,4 +38,4 @@ def check_measurable(name: str, problem: ProblemSettings, to: Sequence[float] = 
 
 
 def written(values: Sequence[float] | Array) -> str:
-    return number(values[0], 6, plain=True) if len(values) == 1 else point(values, 6, plain=True)
+    return number(values[0], 6, plain=True) if len(values) == 1 else coordinates(values, 6, plain=True)

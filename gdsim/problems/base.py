@@ -12,6 +12,7 @@ from typing import Any, ClassVar, Literal, NamedTuple, Self, TypeVar
 import numpy as np
 
 from gdsim.errors import InputError, Progress, no_progress, unknown
+from gdsim.files import fingerprint
 from gdsim.settings import Array, Settings, lower_keys
 from gdsim.tasks.jobs import Job, finish
 
@@ -73,8 +74,15 @@ class ProblemSettings(Settings):
     def with_data_file(self, file: str) -> Self:
         return self
 
-    def file_warning(self) -> str:
-        """A sentence if the data file is not the one that the experiment was saved with."""
+    @property
+    def saved_fingerprint(self) -> str:
+        return ""
+
+    def file_warning(self, loaded: "Problem | None" = None) -> str:
+        """A sentence if the data that was `loaded`, or else its file, is not what was saved with."""
+        saved = self.saved_fingerprint
+        if saved and (loaded.fingerprint if loaded else fingerprint(self.data_file)) not in ("", saved):
+            return f"{Path(self.data_file).name} has changed since this experiment was saved."
         return ""
 
     def to_saved(self, folder: Path, loaded: "Problem | None") -> dict[str, Any]:

@@ -1,8 +1,10 @@
 """Runs jobs a slice at a time, so that the window never waits for one."""
 
 import time
-from collections.abc import Callable, Hashable
-from typing import Any, NamedTuple
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
+from typing import Any, Generic, NamedTuple
 
 from gdsim.errors import InputError
 from gdsim.tasks.jobs import WAIT, Job, T
@@ -10,7 +12,7 @@ from gdsim.tasks.jobs import WAIT, Job, T
 
 class _Entry(NamedTuple):
     job: Job[Any]
-    then: Callable[[Any], object] | None
+    then: Callable[[Any], object]
     failed: Callable[[InputError], object] | None
 
 
@@ -19,9 +21,9 @@ class Scheduler:
 
     def __init__(self, wake: Callable[[], None]) -> None:
         self._wake = wake
-        self._entries: dict[Hashable, _Entry] = {}
+        self._entries: dict[object, _Entry] = {}
 
-    def __contains__(self, key: Hashable) -> bool:
+    def __contains__(self, key: object) -> bool:
         return key in self._entries
 
     def __len__(self) -> int:
@@ -29,16 +31,16 @@ class Scheduler:
 
     def start(
         self,
-        key: Hashable,
+        key: object,
         job: Job[T],
-        then: Callable[[T], object] | None = None,
+        then: Callable[[T], object] = lambda _: None,
         failed: Callable[[InputError], object] | None = None,
     ) -> None:
         self.cancel(key)
         self._entries[key] = _Entry(job, then, failed)
         self._wake()
 
-    def cancel(self, *keys: Hashable) -> None:
+    def cancel(self, *keys: object) -> None:
         for key in keys:
             if entry := self._entries.pop(key, None):
                 entry.job.close()
@@ -46,15 +48,15 @@ class Scheduler:
     def cancel_all(self) -> None:
         self.cancel(*self._entries)
 
-    def run(self, seconds: float, *only: Hashable) -> None:
-        """Give the jobs a slice each, round and round, until time is up or all are done or waiting."""
+    def run(self, seconds: float, *only: object) -> None:
+        """Give the jobs a slice each, in turn, until time is up or all are done or waiting."""
         deadline = time.perf_counter() + seconds
         ready = list(only or self._entries)
         while ready := [key for key in ready if self._slice(key)]:
             if time.perf_counter() > deadline:
                 break
 
-    def _slice(self, key: Hashable) -> bool:
+    def _slice(self, key: object) -> bool:
         entry = self._entries.get(key)
         if entry is None:
             return False
@@ -62,11 +64,38 @@ class Scheduler:
             return next(entry.job) is not WAIT
         except StopIteration as done:
             del self._entries[key]
-            if entry.then:
+            with _reported(entry):
                 entry.then(done.value)
-        except Exception as error:
+        except BaseException:
             del self._entries[key]
-            if not (entry.failed and isinstance(error, InputError)):
+            with _reported(entry):
                 raise
-            entry.failed(error)
         return False
+
+
+@contextmanager
+def _reported(entry: _Entry) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        if not entry.failed:
+            raise
+        entry.failed(error)
+
+
+class PendingResult(Generic[T]):
+    """The result of a job that is run again when its key changes. A job that has begun is finished first."""
+
+    def __init__(self, scheduler: Scheduler, changed: Callable[[], object]) -> None:
+        self._scheduler, self._changed = scheduler, changed
+        self._key: object = None
+        self.value: T | None = None
+        self.error = ""
+
+    def request(self, key: object, job: Callable[[], Job[T]]) -> None:
+        def end(value: T | None, error: object = "") -> None:
+            self._key, self.value, self.error = key, value, str(error)
+            self._changed()
+
+        if key != self._key and self not in self._scheduler:
+            self._scheduler.start(self, job(), end, partial(end, None))

@@ -1,15 +1,32 @@
 import pytest
 from gui.user import User
+from PySide6.QtCore import QEvent, QTimer
+from shiboken6 import isValid
 
 import gdsim
-from gdsim.gui.player import Player
 from gdsim.gui.qapplication import application
 from gdsim.gui.window import Window
+from gdsim.workspace import Workspace
 
 
 @pytest.fixture(scope="session")
 def qapp():
     return application()
+
+
+@pytest.fixture(autouse=True)
+def no_leaks(qapp, monkeypatch):
+    """Fails a test that leaves a widget alive, or a timer running."""
+    timers, start_timer = [], QTimer.start
+    monkeypatch.setattr(
+        QTimer, "start", lambda timer, *args: (timers.append(timer), start_timer(timer, *args))
+    )
+    before = set(qapp.topLevelWidgets())
+    yield
+    qapp.sendPostedEvents(None, QEvent.Type.DeferredDelete)
+    leaked = [type(widget).__name__ for widget in set(qapp.topLevelWidgets()) - before]
+    assert not leaked
+    assert not [timer for timer in timers if isValid(timer) and timer.isActive()]
 
 
 @pytest.fixture
@@ -18,7 +35,7 @@ def start(qtbot, tmp_path):
     users = []
 
     def start(source=None):
-        window = Window(Player(gdsim.load("bowl")), tmp_path / "preferences")
+        window = Window(Workspace(gdsim.load("bowl")), tmp_path / "preferences")
         window.resize(1366, 720)
         with qtbot.waitActive(window):
             window.show()
@@ -32,7 +49,8 @@ def start(qtbot, tmp_path):
     yield start
     for user in users:
         user.window.document.path = None
-        user.window.close()
+        user.workspace.notices.cancel_tasks()
+        assert user.window.close()
         user.window.deleteLater()
 
 

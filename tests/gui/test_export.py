@@ -99,7 +99,7 @@ def test_the_window_exports_what_render_does(user, tmp_path):
     user.press("Ctrl+E")
     user.will_pick(tmp_path / "a.png")
     user.click("Export", QApplication.activeModalWidget())
-    render(user.player.snapshot(), tmp_path / "b.png", size=(1920, 1200))
+    render(user.playback.snapshot(), tmp_path / "b.png", size=(1920, 1200))
     assert (tmp_path / "a.png").read_bytes() == (tmp_path / "b.png").read_bytes()
 
 
@@ -108,8 +108,8 @@ def test_a_film_is_cancelled_from_the_window(user, tmp_path):
     user.menu("Export film")
     user.will_pick(folder / "a.gif")
     user.click("Export", QApplication.activeModalWidget(), wait=False)
-    user.wait(lambda: user.window.banner.progress.value() > 2)
-    user.click("Cancel", user.window.banner)
+    user.wait(lambda: user.window.panel.banner.progress.value() > 2)
+    user.click("Cancel", user.window.panel.banner)
     assert not list(folder.iterdir())
 
 

@@ -26,10 +26,10 @@ def test_a_saved_file_reopens_on_the_same_view_overlays_and_step(start, tmp_path
     again = start()
     again.will_pick(tmp_path / "talk.toml")
     again.press("Ctrl+O")
-    assert again.player.snapshot() == user.player.snapshot()
-    assert (again.window.stage.view_name, again.player.frame.step) == ("3d", 42)
-    assert again.player.experiment.optimizers[6].lr == 0.5
-    assert again.window.document.recent == [str(tmp_path / "talk.toml")]
+    assert again.playback.snapshot() == user.playback.snapshot()
+    assert (again.window.panel.view_area.view_name, again.playback.frame.step) == ("3d", 42)
+    assert again.editor.experiment.optimizers[6].lr == 0.5
+    assert again.window.preferences.recent == [str(tmp_path / "talk.toml")]
 
 
 @pytest.mark.parametrize(
@@ -52,7 +52,7 @@ def test_a_bad_file_gives_the_command_lines_message_and_keeps_the_work(user, sav
     user.will_pick(saved)
     user.press("Ctrl+O")
     assert str(refusal.value) in user.texts()
-    assert user.player.experiment.optimizers[6].lr == 2
+    assert user.editor.experiment.optimizers[6].lr == 2
     assert user.window.document.path is None
 
 
@@ -60,7 +60,7 @@ def test_a_file_whose_data_is_missing_keeps_the_work(user, tmp_path):
     (tmp_path / "a.toml").write_text('[problem]\nfile = "gone.csv"\n[[optimizers]]\nkind = "sgd"')
     user.will_pick(tmp_path / "a.toml")
     user.press("Ctrl+O")
-    assert "gone.csv" in user.texts(user.window.banner)
+    assert "gone.csv" in user.texts(user.window.panel.banner)
     assert len(user.standings()) == 7 and user.window.document.path is None
 
 
@@ -81,9 +81,9 @@ def test_undo_brings_back_untitled_work_after_an_example_is_opened(user):
     assert gdsim.load("himmelblau").description in user.texts()
     user.entries("Examples", "Classic experiments")["Plain descent"].trigger()
     user.press("Ctrl+Z")
-    assert user.player.experiment.problem.name == "himmelblau"
+    assert user.editor.experiment.problem.name == "himmelblau"
     user.press("Ctrl+Z")
-    assert user.player.experiment.optimizers[6].lr == 2
+    assert user.editor.experiment.optimizers[6].lr == 2
 
 
 @pytest.mark.parametrize("replaced", [False, True])
@@ -97,11 +97,12 @@ def test_untitled_work_that_is_closed_or_replaced_by_a_file_is_among_the_recent(
         assert not user.window.document.is_modified
     user.press("Ctrl+Q")
     again = start()
-    assert not again.window.document.recover()
+    again.window.document.recover()
+    assert not again.window.document.is_modified
     (kept,) = [each for text, each in again.entries("File", "Open recent").items() if "Untitled work" in text]
     kept.trigger()
     again.wait()
-    assert again.player.experiment.optimizers[6].lr == 2 and again.window.document.path is None
+    assert again.editor.experiment.optimizers[6].lr == 2 and again.window.document.path is None
 
 
 def test_a_copy_for_recovery_whose_data_is_missing_is_kept(start, tmp_path):
@@ -119,14 +120,31 @@ def test_a_copy_for_recovery_whose_data_is_missing_is_kept(start, tmp_path):
 def test_work_is_recovered_after_a_crash_but_not_from_a_living_window(start, saved):
     first = start(saved)
     first.type("Adam learning rate", "2")
-    first.wait(lambda: not first.player.scheduler)
+    first.wait(lambda: not first.workspace.scheduler)
     second = start()
-    assert not second.window.document.recover()
+    second.window.document.recover()
+    assert not second.window.document.is_modified
     # What the end of the process would do.
-    first.window.document._lock.unlock()
-    assert second.window.document.recover()
-    assert second.player.experiment.optimizers[6].lr == 2
+    first.window.document._copy.lock.release()
+    second.window.document.recover()
+    assert second.editor.experiment.optimizers[6].lr == 2
     assert second.window.document.path == saved and second.window.document.is_modified
+
+
+def test_the_window_notices_another_programs_changes_and_asks_before_overwriting_them(start, saved):
+    user = start(saved)
+    for steps in (50, 60):
+        gdsim.load(saved).replace(steps=steps).save(saved)
+        user.wait(lambda steps=steps: user.editor.experiment.steps == steps)
+    user.type("Adam learning rate", "2")
+    gdsim.load(saved).replace(steps=70).save(saved)
+    user.wait(lambda: "changed by another program" in user.texts())
+    user.will_answer("Cancel")
+    user.press("Ctrl+S")
+    user.come_back()
+    user.will_answer("Discard")
+    user.click("Reload")
+    assert user.editor.experiment.steps == 70
 
 
 def test_dropping_a_python_file_does_not_run_it(user, tmp_path):

@@ -38,17 +38,17 @@ def test_three_adam_steps_can_be_checked_by_hand(user):
         copied = {name: [float(cell) for cell in cells] for name, *cells in rows}
         for name, expected in {"g": g, "m": m, "v": v, "w": w}.items():
             assert copied[name] == pytest.approx(expected, rel=1e-12)
-        assert f"{v[1]:.6g}  y" in user.texts(user.window.inspector)
+        assert f"{v[1]:.6g}  y" in user.texts(user.window.panel.inspector)
 
 
 def test_a_walk_through_lights_a_line_at_a_time(user):
     user.press("3")
     user.click("Walk through")
-    count, lit = len(user.player.lines), []
+    count, lit = len(user.playback.lines), []
     for _ in range(count + 1):
-        rows = [row for row in user.window.inspector.rows if row.isVisible()]
-        lit.append((user.player.frame.step, [bool(row.property("lit")) for row in rows].index(True)))
-        if user.player.lines[user.player.line].term == "g":
+        rows = [row for row in user.window.panel.inspector.rows if row.isVisible()]
+        lit.append((user.playback.frame.step, [bool(row.property("lit")) for row in rows].index(True)))
+        if user.playback.lines[user.playback.line].term == "g":
             assert count_colour(user.plot, QColor(LIGHT.accent), 4) > 50
             assert rows[-1].values.text() == "·"
         user.press("Right")
@@ -71,9 +71,9 @@ def test_each_overlay_draws_something(user, view):
 def test_any_term_can_be_plotted(user):
     user.press("End")
     user.choose("Plotted quantity", "gradient")
-    sgd = user.player.frame.standings[0].entrant.run
+    sgd = user.playback.frame.standings[0].entrant.run
     assert sgd.watched[1] == pytest.approx(np.hypot(12, 90))
-    assert count_colour(user.window.stage.curves.loss, LIGHT.colour(1)) > 50
+    assert count_colour(user.window.panel.view_area.curves.loss, LIGHT.colour(1)) > 50
 
 
 def test_a_branch_shares_the_past_and_replays_from_its_file(user, tmp_path):
@@ -82,7 +82,7 @@ def test_a_branch_shares_the_past_and_replays_from_its_file(user, tmp_path):
     user.click("Branch")
     user.type("Learning rate", "0.1")
     user.press("End")
-    old, new = (each.entrant.run.path for each in user.player.frame.standings[-2:])
+    old, new = (each.entrant.run.path for each in user.playback.frame.standings[-2:])
     assert (old[:31] == new[:31]).all() and (old[31] != new[31]).all()
     user.will_pick(tmp_path / "branch.toml")
     user.press("Ctrl+S")
@@ -93,46 +93,46 @@ def test_a_duplicate_races_with_its_own_settings(user):
     user.click("SGD settings")
     user.click("Duplicate")
     user.type("Learning rate", "0.01")
-    assert [each.lr for each in user.player.experiment.optimizers if each.kind == "sgd"] == [0.04, 0.01]
+    assert [each.lr for each in user.editor.experiment.optimizers if each.kind == "sgd"] == [0.04, 0.01]
     assert "SGD (2)" in user.standings()
 
 
 def test_the_3d_view_turns_picks_and_hides(user):
     user.tab("View", "3-D")
-    plot, terrain = user.plot, user.plot.surveyor.terrain
-    project = plot.scenery(terrain, plot.mapping)[2]
+    plot, terrain = user.plot, user.plot.field
+    project = plot.projection(terrain, plot.mapping)[2]
     user.drag(plot, project(np.array([[6.0, 1.0]]))[0])
-    assert user.player.experiment.problem.start == pytest.approx((6, 1), abs=0.1)
+    assert user.editor.experiment.problem.start == pytest.approx((6, 1), abs=0.1)
     assert project(np.array([[5.0, -0.25]]))[0, 2]
     user.drag(plot, (300, 300), (250, 250), (212, 210))
-    assert (user.player.view.azimuth, user.player.view.elevation) == pytest.approx((0, 2), abs=0.5)
+    assert (user.editor.view.azimuth, user.editor.view.elevation) == pytest.approx((0, 2), abs=0.5)
     # From the side, the near wall stands in front of the minimum.
-    assert not plot.scenery(terrain, plot.mapping)[2](np.array([[5.0, -0.25]]))[0, 2]
+    assert not plot.projection(terrain, plot.mapping)[2](np.array([[5.0, -0.25]]))[0, 2]
 
 
 def test_every_surface_can_be_chosen_and_nothing_diverges_at_once(user):
     for name, entry in catalogue().items():
         user.choose("Surface", entry.title)
         user.type("Step", "5")
-        assert user.player.experiment.problem.name == name
+        assert user.editor.experiment.problem.name == name
         assert "diverged" not in [row[2] for row in user.standings().values()], name
 
 
 def test_a_typed_formula_is_plotted_with_sliders_and_mistakes_are_marked(user):
     user.type("Formula", "a x^2 + y^2", enter=False)
-    assert user.player.frame.standings[0].loss == 49 + 4
+    assert user.playback.frame.standings[0].loss == 49 + 4
     user.type("a", "3")
-    assert user.player.frame.standings[0].loss == 3 * 49 + 4
+    assert user.playback.frame.standings[0].loss == 3 * 49 + 4
     user.type("Formula", "x^2 + y^2 + )", enter=False)
-    assert "position 13" in user.texts(user.window.problem)
+    assert "position 13" in user.texts(user.window.panel.problem)
     assert count_colour(user.find("Formula"), QColor(LIGHT.danger), 5) > 20
-    assert user.player.frame.standings[0].loss == 49 + 4
+    assert user.playback.frame.standings[0].loss == 49 + 4
 
 
 def test_passing_through_a_curve_while_typing_keeps_the_start_and_the_box(user):
-    before = user.player.experiment.problem
+    before = user.editor.experiment.problem
     user.type("Formula", "x^2 + 3y^2")
-    after = user.player.experiment.problem
+    after = user.editor.experiment.problem
     assert (after.start, after.box) == (before.start, before.box)
 
 
@@ -154,17 +154,17 @@ def test_where_f_is_undefined_the_plot_is_blank_and_the_run_says_so(user):
 def test_every_rule_can_be_added_by_search_and_works_here(user):
     for kind in list(kinds())[7:25]:
         user.click("+ Add optimizer")
-        QTest.keyClicks(user.window.optimizers.menu.search, kind)
-        QTest.keyClick(user.window.optimizers.menu.search, Qt.Key.Key_Return)
+        QTest.keyClicks(user.window.panel.optimizers.menu.search, kind)
+        QTest.keyClick(user.window.panel.optimizers.menu.search, Qt.Key.Key_Return)
         user.come_back()
-        assert user.player.frame.selected.entrant.run.optimizer.kind == kind
+        assert user.playback.frame.selected.entrant.run.optimizer.kind == kind
     user.press("End")
-    assert max(each.loss for each in user.player.frame.standings) < 152.5 / 4
+    assert max(each.loss for each in user.playback.frame.standings) < 152.5 / 4
 
 
 def test_a_schedule_is_drawn_under_the_loss(user):
     user.click("SGD settings")
-    user.click("More settings", user.window.optimizers)
+    user.click("More settings", user.window.panel.optimizers)
     user.choose("Schedule", "cosine")
     user.type("Learning rate", "20")
     assert count_colour(user.find("Learning-rate schedule"), LIGHT.colour(1), 60) > 100
@@ -179,10 +179,10 @@ def test_a_plugin_gets_a_panel_reloads_and_fails_alone(user, tmp_path, request):
     user.come_back()
     user.type("Mine learning rate", "0.01")
     user.press("Right")
-    assert user.player.frame.selected.w == pytest.approx([-6.88, 1.1])
+    assert user.playback.frame.selected.w == pytest.approx([-6.88, 1.1])
     path.write_text(PLUGIN.replace("FACTOR", "(1 / (3 - t))"))
     user.press("Ctrl+R")
-    assert user.player.frame.selected.w == pytest.approx([-6.94, 1.55])
+    assert user.playback.frame.selected.w == pytest.approx([-6.94, 1.55])
     user.press("End")
     assert "mine.py, line 10: ZeroDivisionError" in user.captions()
     assert user.standings()["Adam"][2] == "descending"
@@ -193,12 +193,14 @@ def test_the_inspector_owns_up_to_noise_and_terms_are_named_in_words(start):
     assert "g includes noise" in user.texts().replace("\N{NO-BREAK SPACE}", " ")
     user.press("Right")
     user.choose("Plotted quantity", "learning rate")
-    assert user.window.stage.curves.loss.axes().y_title == "learning rate"
-    assert user.window.stage.curves.schedule.isHidden()
+    assert user.window.panel.view_area.curves.loss.axes().y_title == "learning rate"
+    assert user.window.panel.view_area.curves.schedule.isHidden()
 
 
 def test_a_loss_that_only_climbs_stays_in_its_plot(start):
     user = start("feature-scaling")
     user.click("Next")
     user.press("End")
-    assert 10 ** user.window.stage.curves.loss.axes().box[3] > user.player.frame.selected.loss > 10
+    assert (
+        10 ** user.window.panel.view_area.curves.loss.axes().box[3] > user.playback.frame.selected.loss > 10
+    )

@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QApplication
 import gdsim
 from gdsim.data.datasets import DATASETS
 from gdsim.gui.theme import LIGHT
-from gdsim.gui.view_area import views_of
+from gdsim.gui.view_registry import views_of
 
 TABLE = "Höhe;Farbe;Art\n" + "".join(
     f"{row % 2 * 3},{2 * row % 100:02};{['rot', 'blau', 'NA'][row % 3]};{'AB'[row % 2]}\n"
@@ -20,14 +20,14 @@ def test_switching_to_training_gives_a_race_that_learns_and_equals_a_fresh_run(u
     user.tab("Mode", "Training")
     user.type("Epochs", "2")
     user.press("End")
-    fresh = gdsim.run(user.player.experiment).runs
-    assert [each.metrics for each in user.player.frame.standings] == [run.metrics for run in fresh]
+    fresh = gdsim.run(user.editor.experiment).runs
+    assert [each.metrics for each in user.playback.frame.standings] == [run.metrics for run in fresh]
     assert min(run.metrics.test_accuracy for run in fresh) > 0.8
     assert all(count_colour(user.plot, LIGHT.colour(style), 60) > 20 for style in range(1, 8))
     wrong = round(3750 * (1 - fresh[6].metrics.accuracy) + 1250 * (1 - fresh[6].metrics.test_accuracy))
     assert f"Adam gets {wrong} of 5,000 points wrong" in user.captions()
     user.tab("Mode", "Surface")
-    assert user.player.experiment == gdsim.load("bowl").replace(view={})
+    assert user.editor.experiment == gdsim.load("bowl").replace(view={})
 
 
 @pytest.mark.parametrize("dataset", ["Iris", "Diabetes", "Line"])
@@ -36,7 +36,7 @@ def test_every_view_draws_every_kind_of_data(start, dataset):
     user.choose("Data set", dataset)
     user.type("Epochs", "10")
     user.press("End")
-    for name, title in views_of(user.player.simulation.problem).items():
+    for name, title in views_of(user.editor.simulation.problem).items():
         if name not in ("sweep", "compare"):
             user.tab("View", title)
             assert (pixels_of(user.plot).min(axis=2) < 235).mean() > 0.015, name
@@ -44,13 +44,13 @@ def test_every_view_draws_every_kind_of_data(start, dataset):
 
 def test_a_two_weight_landscape_is_exact_and_sets_the_start(start):
     user = start("line-fit")
-    terrain, training = user.plot.surveyor.terrain, user.player.simulation.problem
+    terrain, training = user.plot.field, user.editor.simulation.problem
     assert terrain.heights(np.array([1.0, -1.0])) == pytest.approx(
         training.measure(np.array([1.0, -1.0])).loss, rel=0.01
     )
     user.drag(user.plot, user.at(1, -1))
     user.wait()
-    assert user.player.simulation.problem.start == pytest.approx([1, -1], abs=0.03)
+    assert user.editor.simulation.problem.start == pytest.approx([1, -1], abs=0.03)
 
 
 def test_a_larger_landscape_states_its_variance_and_the_true_loss(start):
@@ -58,7 +58,7 @@ def test_a_larger_landscape_states_its_variance_and_the_true_loss(start):
     user.choose("Data set", "Iris")
     user.press("End")
     assert "of the paths' variance" in user.captions()
-    assert f"true loss {user.player.frame.selected.loss:.3g}" in user.captions()
+    assert f"true loss {user.playback.frame.selected.loss:.3g}" in user.captions()
 
 
 def test_points_are_drawn_erased_and_saved(start, tmp_path):
@@ -70,7 +70,7 @@ def test_points_are_drawn_erased_and_saved(start, tmp_path):
             user.drag(user.plot, user.at(*place))
             user.wait()
     user.press("End")
-    assert user.player.frame.selected.metrics.accuracy == 1
+    assert user.playback.frame.selected.metrics.accuracy == 1
     user.will_pick(tmp_path / "drawn.toml")
     user.press("Ctrl+S")
     points = gdsim.load(tmp_path / "drawn.toml").problem.points
@@ -88,7 +88,9 @@ def test_a_file_is_previewed_trained_on_and_its_predictions_exported(user, tmp_p
     user.choose("Predict", "Art", dialog)
     user.click("Train", dialog)
     user.come_back()
-    assert "60 rows" in user.texts(user.window.problem) and "Farbe" in user.texts(user.window.problem)
+    assert "60 rows" in user.texts(user.window.panel.problem) and "Farbe" in user.texts(
+        user.window.panel.problem
+    )
     user.type("Step", "200")
     user.will_pick(tmp_path / "out.csv")
     user.menu("Export predictions")
@@ -102,15 +104,15 @@ def test_a_pasted_table_with_a_stray_word_names_it_and_cannot_be_trained(user):
     dialog = QApplication.activeModalWidget()
     assert "viel" in user.texts(dialog) and not user.find("Train", dialog).isEnabled()
     user.click("Cancel", dialog)
-    assert user.player.experiment.problem.name == "bowl"
+    assert user.editor.experiment.problem.name == "bowl"
 
 
 def test_steps_too_long_for_a_frame_give_the_same_result_from_their_thread(start, monkeypatch):
-    monkeypatch.setattr("gdsim.gui.player.HEAVY_STEP", 0)
+    monkeypatch.setattr("gdsim.workspace.playback.HEAVY_STEP", 0)
     user = start("line-fit")
     user.press("End")
-    assert user.player.is_heavy
-    assert [each.loss for each in user.player.frame.standings] == [
+    assert user.playback.is_heavy
+    assert [each.loss for each in user.playback.frame.standings] == [
         run.loss for run in gdsim.run("line-fit").runs
     ]
 

@@ -6,7 +6,7 @@ import numpy as np
 from PySide6.QtCore import QEvent, QPoint, QPointF, Qt, QTimer
 from PySide6.QtGui import QImage, QKeySequence, QWheelEvent
 from PySide6.QtTest import QTest
-from PySide6.QtWidgets import QApplication, QCheckBox, QLabel, QLineEdit, QMessageBox, QWidget
+from PySide6.QtWidgets import QApplication, QCheckBox, QLabel, QLineEdit, QWidget
 
 LEFT, RIGHT = Qt.MouseButton.LeftButton, Qt.MouseButton.RightButton
 PLAIN = Qt.KeyboardModifier.NoModifier
@@ -28,11 +28,12 @@ def point(pixel):
 
 class User:
     def __init__(self, window):
-        self.window, self.player = window, window.player
+        self.window, self.workspace = window, window.workspace
+        self.editor, self.playback = self.workspace.editor, self.workspace.playback
 
     @property
     def plot(self):
-        return self.window.stage.plots[0]
+        return self.window.panel.view_area.plots[0]
 
     def breathe(self):
         QApplication.processEvents()
@@ -40,8 +41,8 @@ class User:
 
     def wait(self, until=None, seconds=60):
         """By default, until the window has nothing left to do but keep its copy for recovery."""
-        jobs, deadline = self.player.scheduler, time.monotonic() + seconds
-        until = until or (lambda: not self.player.playing and len(jobs) == (self.window.document in jobs))
+        jobs, deadline = self.workspace.scheduler, time.monotonic() + seconds
+        until = until or (lambda: not self.playback.playing and len(jobs) == (self.window.document in jobs))
         for _ in range(2):
             self.breathe()
             while not until():
@@ -62,7 +63,7 @@ class User:
         return "\n".join(caption.text for caption in self.plot.captions())
 
     def standings(self):
-        table = self.window.standings.table
+        table = self.window.panel.standings.table
         rows = (table.topLevelItem(index) for index in range(table.topLevelItemCount()))
         return {row.text(0): [row.text(column) for column in (1, 2, 3)] for row in rows}
 
@@ -148,8 +149,11 @@ class User:
         QTimer.singleShot(0, answer)
 
     def will_answer(self, button):
-        choice = getattr(QMessageBox.StandardButton, button)
-        QTimer.singleShot(0, lambda: QTest.mouseClick(QApplication.activeModalWidget().button(choice), LEFT))
+        def answer():
+            box = QApplication.activeModalWidget()
+            QTest.mouseClick(next(each for each in box.buttons() if each.text() == button), LEFT)
+
+        QTimer.singleShot(0, answer)
 
     def come_back(self):
         """With no window manager, nothing else hands the focus back after a dialog."""

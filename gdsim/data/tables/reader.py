@@ -20,12 +20,11 @@ from gdsim.data.tables.sources import (
     Format,
     Row,
     file_rows,
-    fingerprint,
     open_file,
     pasted_rows,
 )
 from gdsim.errors import InputError, Progress
-from gdsim.files import file_stamp
+from gdsim.files import file_stamp, fingerprint
 from gdsim.formatting import counted
 
 _SHOWN_ROWS = 100
@@ -61,8 +60,7 @@ def _read(key: Hashable, settings: DataSettings, progress: Progress) -> Table:
     try:
         if settings.file:
             with open_file(settings.file) as file:
-                table.fingerprint = fingerprint(file)
-                file.seek(0)
+                table.fingerprint = fingerprint(settings.file)
                 _fill(table, file_rows(file, settings, table.format, progress), settings, progress)
         else:
             _fill(table, pasted_rows(settings, table.format), settings, progress)

@@ -1,7 +1,6 @@
 """Rows of text from a delimited file, pasted text or a workbook."""
 
 import csv
-import hashlib
 import io
 import os
 import re
@@ -50,11 +49,6 @@ class Format:
     # About how many rows there are, for the progress bar.
     lines: int = 1
     notes: list[str] = field(default_factory=list)
-
-
-def fingerprint(file: io.BufferedReader) -> str:
-    """A short digest of a file's content."""
-    return hashlib.file_digest(file, "sha256").hexdigest()[:16]
 
 
 def open_file(path: str | os.PathLike[str]) -> io.BufferedReader:

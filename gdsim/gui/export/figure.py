@@ -1,23 +1,25 @@
-"""A stage of its own that is never on the screen, laid out for a file."""
+"""A workspace and views of their own, never on the screen, laid out for a file."""
 
-import tempfile
 from dataclasses import replace
-from pathlib import Path
 from typing import Self
 
 from PySide6.QtCore import QCoreApplication, QEvent, QPoint, QRectF, QSize, Qt
 from PySide6.QtGui import QColor, QImage, QPainter
-from PySide6.QtWidgets import QApplication, QWidget
+from PySide6.QtWidgets import QApplication, QMenuBar, QWidget
 
 from gdsim.errors import InputError, unknown
 from gdsim.experiment import Experiment
-from gdsim.gui.player import Player
+from gdsim.gui.display import Display
+from gdsim.gui.main_panel import MENU_TITLES, MainPanel
 from gdsim.gui.plotting.canvas import Plot
+from gdsim.gui.style import apply_theme
 from gdsim.gui.theme import Theme
-from gdsim.gui.view_area import Stage, views_of
-from gdsim.gui.window import Window
+from gdsim.gui.view_area import ViewArea
+from gdsim.gui.view_registry import views_of
+from gdsim.gui.widgets import boxed, column
 from gdsim.simulation import Simulation
 from gdsim.tasks.jobs import Job
+from gdsim.workspace import Workspace
 
 DEFAULT_SIZE = (1280, 720)
 MIN_SIDE, MAX_SIDE = 16, 16_384
@@ -45,19 +47,19 @@ class Figure:
         looking = experiment.view.replace(step=0, **({"name": view} if view and view not in LAYOUTS else {}))
         if view == "loss":
             looking = looking.replace(name="auto")
-        self.player = Player(
-            experiment.replace(view=looking), replace(theme, scale=1.0), simulation, exporting=True
-        )
-        self.size, self.view = QSize(*size), view
-        self._scratch = tempfile.TemporaryDirectory()
+        self.workspace = Workspace(experiment.replace(view=looking), simulation, interactive=False)
+        self.size, self.view, self.theme = QSize(*size), view, replace(theme, scale=1.0)
+        display, room = Display(self.workspace, self.theme, for_file=True), _ROOM
         self._top: QWidget
         if view == "window":
-            self._top = window = Window(self.player, Path(self._scratch.name))
-            self.stage, room = window.stage, _WINDOW_ROOM
+            menus = QMenuBar(nativeMenuBar=False)
+            for title in MENU_TITLES:
+                menus.addMenu(title)
+            self._top, room = boxed(column(menus, (MainPanel(display), 1), spacing=0)), _WINDOW_ROOM
+            apply_theme(self._top, theme)
         else:
-            self._top = self.stage = Stage(self.player)
-            self.stage.lay_out_for_file(plots=view != "loss", curves=view in LAYOUTS)
-            room = _ROOM
+            self._top = area = ViewArea(display)
+            area.lay_out_for_file(plots=view != "loss", curves=view in LAYOUTS)
         self.ratio = min(size[0] / room[0], size[1] / room[1])
         if self.ratio < 1.5:
             self.ratio = min(self.ratio, 1.0)
@@ -65,39 +67,36 @@ class Figure:
         self._top.setFixedSize(self.size / self.ratio)
 
     @classmethod
-    def like(cls, stage: Stage, view: str, size: tuple[int, int], theme: Theme) -> Self:
-        """What a window's stage shows now, with the runs and studies that it has already worked out."""
-        player, studies = stage.player, stage.studies
+    def like(cls, workspace: Workspace, view: str, size: tuple[int, int], theme: Theme) -> Self:
+        """What a workspace shows now, with the runs and the study that it has already worked out."""
+        playback, shared, studies = workspace.playback, workspace.editor.simulation, workspace.studies
         # Runs that are stepped on another thread cannot be shared.
-        shared = (
-            Simulation(player.experiment, player.simulation.problem) if player.is_heavy else player.simulation
-        )
-        figure = cls(player.snapshot(), shared, view, size, theme)
-        if not studies.running and (name := stage.view_name) in studies.results:
-            figure.stage.studies.results[name], figure.stage.studies.asked[name] = (
-                studies.results[name],
-                studies.asked.get(name),
-            )
+        shared = Simulation(shared.experiment, shared.problem) if playback.is_heavy else shared
+        figure = cls(playback.snapshot(), shared, view, size, theme)
+        if not studies.running and (name := workspace.editor.view.name) in studies.results:
+            figure.workspace.studies.give(name, studies.results[name])
         return figure
 
     def go_to(self, step: int, glide: float = 1.0) -> Job[None]:
-        if step > self.player.simulation.steps:
-            raise InputError(f"step: the race has only {self.player.simulation.steps:,} steps")
-        self.player.seek(step - 1 + glide)
-        yield from self.player.settling()
+        workspace, steps = self.workspace, self.workspace.editor.simulation.steps
+        if step > steps:
+            raise InputError(f"step: the race has only {steps:,} steps")
+        workspace.playback.seek(step - 1 + glide)
+        yield from workspace.settling()
         self._top.show()
         while True:
             QCoreApplication.sendPostedEvents(None, QEvent.Type.LayoutRequest)
-            self.player.moved.emit()
-            if not self.player.scheduler:
+            for plot in self._top.findChildren(Plot):
+                plot.refresh()
+            if not workspace.scheduler:
                 break
-            yield from self.player.settling()
-        if self.stage.studies.error:
-            raise InputError(self.stage.studies.error)
+            yield from workspace.settling()
+        if workspace.studies.error:
+            raise InputError(workspace.studies.error)
 
     def draw(self, painter: QPainter) -> None:
         """In layout pixels: scale the painter by `ratio` first."""
-        painter.fillRect(self._top.rect().adjusted(0, 0, 2, 2), QColor(self.player.theme.paper))
+        painter.fillRect(self._top.rect().adjusted(0, 0, 2, 2), QColor(self.theme.paper))
         if self.view == "window":
             # Under a style sheet, widgets take the application's palette, which may be another theme's.
             for widget in self._top.findChildren(QWidget):
@@ -125,7 +124,6 @@ class Figure:
             self.close()
 
     def close(self) -> None:
-        self.player.close()
+        self.workspace.close()
         self._top.close()
         self._top.deleteLater()
-        self._scratch.cleanup()

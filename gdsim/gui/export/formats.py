@@ -67,7 +67,7 @@ def _picture(figure: Figure, suffix: str) -> Job[bytes]:
         svg.setOutputDevice(buffer)
         svg.setSize(figure.size)
         svg.setViewBox(QRectF(0, 0, page.width(), page.height()))
-        svg.setTitle(figure.player.experiment.title)
+        svg.setTitle(figure.workspace.editor.experiment.title)
         svg.setDescription("Drawn by gdsim")
     else:
         device = pdf = QPdfWriter(buffer)
@@ -95,9 +95,9 @@ def _film(figure: Figure, draft: Path, last: int, progress: Progress, frames: in
         )
     # Draw the last step first: it sets the axes' ranges and has all the colours for a GIF's palette.
     yield from figure.go_to(last)
-    figure.player.filming = True
+    figure.workspace.playback.filming = True
     writer: Callable[..., AbstractContextManager[Any]] = _gif if draft.suffix.lower() == ".gif" else _mp4
-    with writer(draft, _array(figure.image()), figure.player.theme) as (add, finish):
+    with writer(draft, _array(figure.image()), figure.theme) as (add, finish):
         for index, position in enumerate(np.linspace(0, last, max(frames, 2))):
             progress(index / (frames + 1))
             step = math.ceil(position)

@@ -5,7 +5,7 @@ from itertools import groupby
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QKeyEvent
-from PySide6.QtWidgets import QApplication, QFrame, QLineEdit, QListWidget, QListWidgetItem, QWidget
+from PySide6.QtWidgets import QFrame, QLineEdit, QListWidget, QListWidgetItem, QWidget
 
 from gdsim.gui.widgets import column, described, label
 from gdsim.optimizers import Optimizer, kinds
@@ -43,7 +43,8 @@ class AddOptimizer(QFrame):
         if event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter):
             self._add(self.list.currentItem())
         elif event.key() in (Qt.Key.Key_Up, Qt.Key.Key_Down):
-            QApplication.sendEvent(self.list, event)
+            # Not sendEvent: a key that the list ignores would come back here, without end.
+            self.list.keyPressEvent(event)
             event.accept()
         else:
             super().keyPressEvent(event)

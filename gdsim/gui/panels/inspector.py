@@ -5,11 +5,11 @@ from typing import Any
 import numpy as np
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QKeyEvent, QMouseEvent
-from PySide6.QtWidgets import QApplication, QFrame, QSpinBox, QWidget
+from PySide6.QtWidgets import QApplication, QFrame, QSpinBox
 
 from gdsim.formatting import exact, number
+from gdsim.gui.display import Display, Panel
 from gdsim.gui.names import letter
-from gdsim.gui.player import Player
 from gdsim.gui.typeset import Maths
 from gdsim.gui.widgets import (
     STRETCH,
@@ -26,9 +26,8 @@ from gdsim.gui.widgets import (
     tooltip,
 )
 from gdsim.optimizers import Line
-from gdsim.problems.base import Problem
-from gdsim.problems.surface import Surface
 from gdsim.simulation import Frame
+from gdsim.workspace.signals import subscribe
 
 _BEFORE = Line("before", "w_{t-1}", "Where it stands before the step.")
 _DIGITS = 6
@@ -42,13 +41,13 @@ def values_of(frame: Frame, line: Line) -> Any:
     return (moment.after.w if line.term == "w" else moment.terms.get(line.term)) if moment.terms else None
 
 
-class Row(QFrame):
-    def __init__(self, player: Player, index: int) -> None:
+class LineRow(QFrame):
+    def __init__(self, display: Display, index: int) -> None:
         super().__init__()
         self.setObjectName("line")
-        self._player, self._index = player, index
-        scale = player.theme.scale
-        self.maths = Maths(player, round(15 * scale), round(20 * scale))
+        self._playback, self._index = display.workspace.playback, index
+        scale = display.theme.scale
+        self.maths = Maths(display, round(15 * scale), round(20 * scale))
         self.sentence = label(role="note", wrap=True)
         self.values = label(role="value")
         self.values.setFixedSize(round(108 * scale**0.8), round(32 * scale**0.8))
@@ -61,7 +60,7 @@ class Row(QFrame):
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
         if self._index >= 0:
-            self._player.walk(True, self._index)
+            self._playback.walk(True, self._index)
 
 
 class WeightBox(QSpinBox):
@@ -77,22 +76,21 @@ class WeightBox(QSpinBox):
             self.window().setFocus()
 
 
-class Inspector(QWidget):
-    def __init__(self, player: Player) -> None:
-        super().__init__()
-        self._player = player
+class Inspector(Panel):
+    def __init__(self, display: Display) -> None:
+        super().__init__(display)
         self.title = Readout("heading")
         tip = "Go through the step a line at a time with Right and Left; each lights up on the plot (W)."
-        self.walk = button("Walk through", tip, lambda: player.walk(player.line is None))
+        self.walk = button("Walk through", tip, lambda: self.playback.walk(self.playback.line is None))
         self.walk.setCheckable(True)
         self.copy = button("Copy", "Copy these numbers, with all their digits.", self._copy)
         self.settings = label(role="note", wrap=True)
         self.weight = described(WeightBox(minimum=1, prefix="weight "), "Weight", "Which weight to follow.")
         self.weight.setKeyboardTracking(False)
-        self.weight.valueChanged.connect(lambda weight: player.show(coordinate=weight))
+        self.weight.valueChanged.connect(lambda weight: self.editor.show(coordinate=weight))
         self.weight_name = Readout("note")
         self._chooser = boxed(row(self.weight, (self.weight_name, 1)))
-        self.rows: list[Row] = []
+        self.rows: list[LineRow] = []
         self._scale = 1.0
         self._list = column(spacing=0)
         self._scroller = scrolling(boxed(column(self._list, STRETCH), "sheet"))
@@ -101,8 +99,7 @@ class Inspector(QWidget):
         )
         top.setContentsMargins(5, 0, 0, 0)
         self.setLayout(column(top, (self._scroller, 1), margin=6, spacing=2))
-        player.readout_changed.connect(self._follow)
-        player.view_changed.connect(self._follow)
+        subscribe(self._follow, display.changed)
 
     def showEvent(self, event: Any) -> None:
         self._follow()
@@ -110,10 +107,10 @@ class Inspector(QWidget):
     def _follow(self) -> None:
         if not self.isVisible():
             return
-        player, frame = self._player, self._player.frame
+        frame = self.frame
         selected, problem = frame.selected, frame.problem
-        lines = (_BEFORE, *player.lines) if selected else ()
-        self.walk.setChecked(player.line is not None)
+        lines = (_BEFORE, *self.playback.lines) if selected else ()
+        self.walk.setChecked(self.playback.line is not None)
         self.walk.setEnabled(bool(selected))
         self.copy.setEnabled(bool(selected))
         self.title.setText(f"Step {selected.step:,}: {selected.entrant.label}" if selected else "Inspector")
@@ -121,17 +118,17 @@ class Inspector(QWidget):
         size = problem.start.size
         self._chooser.setVisible(size > 2)
         # Until one is chosen, the last: a bias, which is never idle.
-        weight = min(player.view.coordinate or size, size)
+        weight = min(self.view.coordinate or size, size)
         if size > 2:
             self.weight.blockSignals(True)
             self.weight.setMaximum(size)
             self.weight.setValue(weight)
             self.weight.blockSignals(False)
             self.weight_name.setText(f"{problem.names[weight - 1]}, and the norm of all {size:,}")
-        if self._scale != player.theme.scale:
-            self._resize_type(player.theme.scale)
+        if self._scale != self.theme.scale:
+            self._resize_type(self.theme.scale)
         while len(self.rows) < len(lines):
-            self.rows.append(Row(player, len(self.rows) - 1))
+            self.rows.append(LineRow(self.display, len(self.rows) - 1))
             self._list.addWidget(self.rows[-1])
         for index, each in enumerate(self.rows):
             each.setVisible(index < len(lines))
@@ -139,10 +136,14 @@ class Inspector(QWidget):
             each.maths.show_latex(line.latex)
             each.sentence.setText(line.sentence)
             # A walk-through keeps what is still to come for the student to work out.
-            values = None if player.line is not None and index > player.line else values_of(frame, line)
+            values = (
+                None
+                if self.playback.line is not None and index > self.playback.line
+                else values_of(frame, line)
+            )
             each.values.setText(_written(values, weight - 1, problem.names))
-            set_lit(each, index == player.line)
-            if index == player.line:
+            set_lit(each, index == self.playback.line)
+            if index == self.playback.line:
                 self._scroller.ensureWidgetVisible(each, 0, 8)
 
     def _resize_type(self, scale: float) -> None:
@@ -158,10 +159,10 @@ class Inspector(QWidget):
 
     def _settings(self) -> str:
         """The constants in the formulas, by the letters that they have there."""
-        selected = self._player.frame.selected
+        selected = self.frame.selected
         assert selected
         optimizer = selected.entrant.run.optimizer.at_step(max(1, selected.step))
-        written = " ".join(line.latex for line in self._player.lines)
+        written = " ".join(line.latex for line in self.playback.lines)
         used = [
             c
             for c in optimizer.controls()
@@ -169,24 +170,17 @@ class Inspector(QWidget):
         ]
         self.settings.setToolTip(tooltip("; ".join(f"{letter(c.symbol)}: {c.title.lower()}" for c in used)))
         notes = [f"{letter(each.symbol)} = {exact(getattr(optimizer, each.name))}" for each in used]
-        notes.append(_why_inexact(self._player.frame.problem))
+        notes.append(self.frame.problem.gradient_note)
         return "    ".join(note.replace(" ", "\N{NO-BREAK SPACE}") for note in notes if note)
 
     def _copy(self) -> None:
-        frame = self._player.frame
+        frame = self.frame
         names = frame.problem.names
         table = [("term", *names)]
-        for line in (_BEFORE, *self._player.lines):
+        for line in (_BEFORE, *self.playback.lines):
             if (values := values_of(frame, line)) is not None:
                 table.append((line.term, *map(repr, np.ravel(values).astype(float).tolist())))
         QApplication.clipboard().setText("\n".join("\t".join(cells) for cells in table))
-
-
-def _why_inexact(problem: Problem) -> str:
-    """For whoever checks g by hand against the true gradient."""
-    if isinstance(problem, Surface):
-        return f"g includes noise of {exact(problem.settings.noise)}" * bool(problem.settings.noise)
-    return "g is of one minibatch" * (problem.steps_per_epoch > 1)
 
 
 def _written(values: Any, weight: int, names: Any) -> str:

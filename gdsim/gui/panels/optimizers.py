@@ -1,7 +1,7 @@
 """A card for each optimizer: its checkbox, its learning rate, and folded away all its settings."""
 
 import math
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from typing import Any
 
 from PySide6.QtCore import Qt
@@ -9,10 +9,9 @@ from PySide6.QtGui import QMouseEvent
 from PySide6.QtWidgets import QCheckBox, QFrame, QLabel, QWidget
 
 from gdsim.formatting import exact, number
-from gdsim.gui import edits
+from gdsim.gui.display import Display, Displayed, Panel
 from gdsim.gui.fields import Entry, Field, Form, share_of
 from gdsim.gui.panels.add_optimizer import AddOptimizer
-from gdsim.gui.player import Player
 from gdsim.gui.plotting.drawing import marker_icon
 from gdsim.gui.widgets import (
     STRETCH,
@@ -30,30 +29,31 @@ from gdsim.gui.widgets import (
     tooltip,
 )
 from gdsim.optimizers import Optimizer
-from gdsim.problems.surface import Surface
 from gdsim.settings import Control
 from gdsim.simulation.curvature import Curvature
+from gdsim.workspace import edits
+from gdsim.workspace.signals import subscribe
 
 _NAME = Control(
     "label", "Name", "What this run is called; empty for the rule's own name.", str, "", advanced=True
 )
 
 
-class Card(QFrame):
-    def __init__(self, player: Player, place: int, panel: "OptimizerPanel") -> None:
+class Card(QFrame, Displayed):
+    def __init__(self, display: Display, place: int, unfold: Callable[["Card"], None]) -> None:
         super().__init__()
         self.setObjectName("card")
-        self._player, self.place = player, place
+        self.attach(display)
+        self.place = place
         self.kind = type(self.optimizer)
         self.enabled = control(QCheckBox(), "Race")
         self.enabled.clicked.connect(lambda on: self._set("enabled", on, None))
         self.marker, self.name = QLabel(), Readout()
         self.rate = Entry("Learning rate", "The learning rate.", self._type_rate, 62)
-        self.fold = tool("▸", "Settings", "Show or hide all its settings.", lambda: panel.unfold(self))
+        self.fold = tool("▸", "Settings", "Show or hide all its settings.", lambda: unfold(self))
         self.fold.setFixedWidth(22)
         self.form: Form | None = None
         self.body: QWidget | None = None
-        self._note = label(role="note", wrap=True)
         self._shown: object = None
         self._layout = column(row(self.enabled, self.marker, (self.name, 1), self.rate, self.fold, spacing=4))
         self._layout.setContentsMargins(5, 1, 2, 1)
@@ -61,15 +61,15 @@ class Card(QFrame):
 
     @property
     def optimizer(self) -> Optimizer:
-        return self._player.experiment.optimizers[self.place]
+        return self.editor.experiment.optimizers[self.place]
 
     @property
     def is_open(self) -> bool:
         return bool(self.body and not self.body.isHidden())
 
     def follow(self, name: str, style: int) -> None:
-        optimizer, theme = self.optimizer, self._player.theme
-        set_lit(self, self.place == self._player.selected)
+        optimizer, theme = self.optimizer, self.theme
+        set_lit(self, self.place == self.playback.selected)
         if self._shown == (optimizer, name, style, theme):
             return
         self._shown = optimizer, name, style, theme
@@ -97,17 +97,17 @@ class Card(QFrame):
         """Say where a branch begins, and mark where plain descent turns unstable."""
         if not self.is_open or not self.form:
             return
-        optimizer, frame, notes = self.optimizer, self._player.frame, []
+        optimizer, frame, notes = self.optimizer, self.frame, []
         if optimizer.earlier:
             notes.append(f"A branch: these settings apply after step {optimizer.earlier[-1].until:,}.")
-        problem, rate, mark = frame.problem, self.form.fields["lr"], None
-        if optimizer.plain_descent and isinstance(problem, Surface):
+        problem, rate, mark = frame.problem.offering("formula"), self.form.fields["lr"], None
+        if optimizer.plain_descent and problem:
             here = [s.w for s in frame.standings if s.entrant.place == self.place and not s.stopped]
             limit = Curvature.at(problem, here[0] if here else problem.start).stability_limit
             stable = f"Stable here below 2/λmax = {number(limit, 3)}."
             notes.append(stable if math.isfinite(limit) else "No upward curvature here.")
             if 0 <= (share := share_of(rate.setting, limit)) <= 1:
-                mark = share, self._player.theme.danger
+                mark = share, self.theme.danger
         if rate.slider:
             rate.slider.set_mark(mark)
         say(self._note, " ".join(notes))
@@ -117,24 +117,26 @@ class Card(QFrame):
             self.fold.click()
 
     def _make_body(self) -> None:
-        player = self._player
         self.form = Form(
-            player, [*self.kind.controls(), _NAME], lambda name, value: self._set(name, value, name)
+            self.editor, [*self.kind.controls(), _NAME], lambda name, value: self._set(name, value, name)
         )
         self.form.show_values(dict(self.optimizer))
+        self._note = label(role="note", wrap=True)
         idea = label(self.kind.idea, "note", wrap=True)
         idea.setToolTip(tooltip(self.kind.paper))
         branch_tip = "Go on from the step on show with other settings, keeping its memory and the old trail."
         actions = row(
             button(
-                "Duplicate", "Race a copy with other settings.", lambda: edits.duplicate(player, self.place)
+                "Duplicate",
+                "Race a copy with other settings.",
+                lambda: edits.duplicate(self.workspace, self.place),
             ),
-            button("Branch", branch_tip, lambda: edits.branch(player, self.place)),
+            button("Branch", branch_tip, lambda: edits.branch(self.workspace, self.place)),
             STRETCH,
             button(
                 "Remove",
                 "Take it off the list.",
-                lambda: player.edit(edits.without(player.experiment, self.place)),
+                lambda: edits.remove(self.workspace, self.place),
             ),
             spacing=4,
         )
@@ -142,8 +144,7 @@ class Card(QFrame):
         self._layout.addWidget(self.body)
 
     def _set(self, name: str, value: Any, gesture: str | None) -> None:
-        changed = self._player.experiment.with_optimizer(self.place, self.optimizer.replace(**{name: value}))
-        self._player.edit(changed, gesture and (self.place, gesture))
+        self.editor.set_optimizer(self.place, gesture and (self.place, gesture), **{name: value})
 
     def _type_rate(self, text: str) -> None:
         was_open = self.is_open
@@ -155,21 +156,19 @@ class Card(QFrame):
         self.set_open(was_open or not field.mistake.isHidden())
 
 
-class OptimizerPanel(QWidget):
-    def __init__(self, player: Player) -> None:
-        super().__init__()
-        self._player = player
+class OptimizerPanel(Panel):
+    def __init__(self, display: Display) -> None:
+        super().__init__(display)
         self.cards: list[Card] = []
         self._list = column(spacing=1)
-        self._selected = player.selected
+        self._selected = self.playback.selected
         self.add = button("+ Add optimizer", "Choose among all the rules.", self._offer)
         self.menu: AddOptimizer | None = None
         heading = row(label("Optimizers", "heading"), STRETCH, label("learning rate", "note"))
         heading.setContentsMargins(0, 0, 20, 0)
         self.setLayout(column(heading, self._list, self.add, spacing=4))
-        player.experiment_changed.connect(self._follow)
-        player.view_changed.connect(self._follow)
-        player.readout_changed.connect(self._annotate)
+        subscribe(self._follow, self.editor.experiment_changed, display.look_changed)
+        subscribe(self._annotate, self.playback.readout_changed)
         self._follow()
 
     def unfold(self, card: Card) -> None:
@@ -177,9 +176,9 @@ class OptimizerPanel(QWidget):
         wanted = not card.is_open
         for each in self.cards:
             each.set_open(wanted and each is card)
-        if wanted and card.optimizer.enabled and card.place != self._player.selected:
+        if wanted and card.optimizer.enabled and card.place != self.playback.selected:
             self._selected = card.place
-            self._player.show(selected=card.place + 1)
+            self.editor.show(selected=card.place + 1)
 
     def reveal(self, place: int | None, names: Collection[str]) -> None:
         """Open the card at this place, or none, with these settings in sight."""
@@ -189,7 +188,7 @@ class OptimizerPanel(QWidget):
                 card.form.reveal(names)
 
     def _follow(self) -> None:
-        experiment = self._player.experiment
+        experiment = self.editor.experiment
         kept = 0
         for card, optimizer in zip(self.cards, experiment.optimizers, strict=False):
             if card.kind is not type(optimizer):
@@ -202,13 +201,13 @@ class OptimizerPanel(QWidget):
             card.hide()
             card.deleteLater()
         self.cards[kept:] = [
-            Card(self._player, place, self) for place in range(kept, len(experiment.optimizers))
+            Card(self.display, place, self.unfold) for place in range(kept, len(experiment.optimizers))
         ]
         for card in self.cards[kept:]:
             self._list.addWidget(card)
         for card, name, style in zip(self.cards, experiment.labels, experiment.styles, strict=True):
             card.follow(name, style)
-        if self._selected != (selected := self._player.selected) or any_open != any(
+        if self._selected != (selected := self.playback.selected) or any_open != any(
             c.is_open for c in self.cards
         ):
             self._selected = selected
@@ -216,11 +215,11 @@ class OptimizerPanel(QWidget):
                 card.set_open(any_open and card.place == selected)
 
     def _annotate(self) -> None:
-        if self._player.frame.simulation is self._player.simulation:
-            for card in self.cards[: len(self._player.experiment.optimizers)]:
+        if self.frame.simulation is self.editor.simulation:
+            for card in self.cards[: len(self.editor.experiment.optimizers)]:
                 card.annotate()
 
     def _offer(self) -> None:
-        self.menu = AddOptimizer(self, lambda kind: edits.add_kind(self._player, kind))
+        self.menu = AddOptimizer(self, lambda kind: edits.add_kind(self.workspace, kind))
         self.menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         self.menu.pop_up_beside(self.add)

@@ -1,79 +1,70 @@
-"""The top of the sidebar: a surface or a training problem, and how long the race is."""
+"""The top of the sidebar: the kind of problem, its settings, and how long the race is."""
 
-from collections.abc import Callable
+from collections.abc import Collection
 from dataclasses import replace
 from typing import Any
 
-from PySide6.QtWidgets import QTabBar, QWidget
+from PySide6.QtWidgets import QTabBar
 
 from gdsim.experiment import Experiment
-from gdsim.gui import edits
+from gdsim.gui.display import Display, Panel
 from gdsim.gui.fields import Form
 from gdsim.gui.panels.surface import SurfacePanel
 from gdsim.gui.panels.training import TrainingPanel
-from gdsim.gui.player import Player
 from gdsim.gui.widgets import column, control
-from gdsim.problems.base import ProblemSettings
-from gdsim.problems.surface import SurfaceSettings
-from gdsim.problems.training import TrainingSettings
+from gdsim.problems.base import PROBLEMS
+from gdsim.workspace import edits
+from gdsim.workspace.signals import subscribe
 
-_MODES: tuple[type[ProblemSettings], ...] = (SurfaceSettings, TrainingSettings)
 _FOLDED = ("seed", "noise", "size", "test_fraction", "activation")
 
 
-class ProblemPanel(QWidget):
-    def __init__(
-        self, player: Player, open_table: Callable[[], None], review_table: Callable[[], None]
-    ) -> None:
-        super().__init__()
-        self._player = player
+class ProblemPanel(Panel):
+    """Every kind gets a form made from its settings. A formula and data get a panel of their own above it."""
+
+    def __init__(self, display: Display) -> None:
+        super().__init__(display)
         self.mode = control(
             QTabBar(), "Mode", "Race on a surface that you can see, or train a model on data."
         )
         self.mode.setDrawBase(False)
-        self.mode.addTab("Surface")
-        self.mode.addTab("Training")
-        self.mode.currentChanged.connect(self._switch)
-        self.surface, self.training = SurfacePanel(player), TrainingPanel(player, open_table, review_table)
-        self.forms = [
-            Form(
-                player,
-                [replace(each, advanced=True) if each.name in _FOLDED else each for each in settings],
-                self._set,
-            )
-            for settings in ([*mode.controls(), *Experiment.controls()] for mode in _MODES)
-        ]
-        self.setLayout(column(self.mode, self.surface, self.training, *self.forms, spacing=4))
-        player.experiment_changed.connect(self._follow)
+        self.surface, self.training = SurfacePanel(display), TrainingPanel(display)
+        self._forms: dict[str, Form] = {}
+        for kind, settings in PROBLEMS.items():
+            self.mode.addTab(settings.title or kind)
+            controls = [*settings.controls(), *Experiment.controls()]
+            folded = [replace(each, advanced=True) if each.name in _FOLDED else each for each in controls]
+            self._forms[kind] = Form(self.editor, folded, self._set)
+        self.mode.currentChanged.connect(lambda at: edits.switch_kind(self.workspace, [*self._forms][at]))
+        self.setLayout(column(self.mode, self.surface, self.training, *self._forms.values(), spacing=4))
+        subscribe(self._follow, self.editor.experiment_changed)
         self._follow()
 
+    def reveal(self, names: Collection[str]) -> None:
+        for form in self._forms.values():
+            form.reveal(names)
+
     def _follow(self) -> None:
-        experiment = self._player.experiment
-        current = _MODES.index(type(experiment.problem))
+        experiment, problem = self.editor.experiment, self.editor.simulation.problem
+        current = experiment.problem.kind
         self.mode.blockSignals(True)
-        self.mode.setCurrentIndex(current)
+        self.mode.setCurrentIndex([*self._forms].index(current))
         self.mode.blockSignals(False)
-        panels = self.surface, self.training
-        for widget in (panels[1 - current], self.forms[1 - current]):
-            widget.hide()
-        panels[current].follow()
+        if surface := problem.offering("formula"):
+            self.surface.follow(surface)
+        if training := problem.offering("data"):
+            self.training.follow(training)
         length = "epochs" if experiment.epochs else "steps"
         values = dict(experiment.problem) | {"seed": experiment.seed, length: getattr(experiment, length)}
-        self.forms[current].show_values(values)
-        for widget in (panels[current], self.forms[current]):
-            widget.show()
-
-    def _switch(self, index: int) -> None:
-        """Come back to what was last set up in that mode."""
-        known = (self._player.experiment, *reversed(self._player.history.past))
-        if left := next((each for each in known if isinstance(each.problem, _MODES[index])), None):
-            self._player.edit(left, rewind=True)
-        else:
-            edits.switch_problem(
-                self._player, TrainingSettings(dataset="moons") if index else SurfaceSettings()
-            )
+        self._forms[current].show_values(values)
+        shown: dict[Any, bool] = {self.surface: bool(surface), self.training: bool(training)}
+        shown |= {form: kind == current for kind, form in self._forms.items()}
+        # Hiding first keeps the sidebar from growing for a moment.
+        for widget in sorted(shown, key=shown.__getitem__):
+            widget.setVisible(shown[widget])
 
     def _set(self, name: str, value: Any) -> None:
-        experiment = self._player.experiment
-        change = experiment.replace if name in Experiment.model_fields else experiment.with_problem
-        self._player.edit(change(**{name: value}), name)
+        if name in Experiment.model_fields:
+            self.editor.edit(lambda experiment: experiment.replace(**{name: value}), name)
+        else:
+            self.editor.set_problem(name, **{name: value})

@@ -4,14 +4,14 @@ import math
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QColor, QShowEvent
-from PySide6.QtWidgets import QHeaderView, QTreeWidget, QTreeWidgetItem, QWidget
+from PySide6.QtWidgets import QHeaderView, QTreeWidget, QTreeWidgetItem
 
 from gdsim.formatting import number
-from gdsim.gui.player import Player
+from gdsim.gui.display import Display, Panel
 from gdsim.gui.plotting.drawing import marker_icon
 from gdsim.gui.widgets import column, control, label, tooltip
-from gdsim.problems.training import Training
 from gdsim.simulation import Standing
+from gdsim.workspace.signals import subscribe
 
 NAME, LOSS, SCORE, VERDICT = range(4)
 ROWS_IN_SIGHT = 9
@@ -22,10 +22,9 @@ def _rank(standing: Standing) -> tuple[bool, float]:
     return standing.stopped, math.inf if math.isnan(standing.loss) else standing.loss
 
 
-class Standings(QWidget):
-    def __init__(self, player: Player) -> None:
-        super().__init__()
-        self._player = player
+class Standings(Panel):
+    def __init__(self, display: Display) -> None:
+        super().__init__(display)
         self.setObjectName("standings")
         self.setAttribute(Qt.WidgetAttribute.WA_StyledBackground)
         self.table = control(QTreeWidget(), "Standings", "Click a run to see inside it.")
@@ -45,13 +44,12 @@ class Standings(QWidget):
         self.reason.setFixedHeight(42)
         self.setLayout(column(self.table, self.reason, margin=6, spacing=2))
         self._rows: list[tuple[QTreeWidgetItem, object]] = []
-        player.readout_changed.connect(self._follow)
+        subscribe(self._follow, display.changed)
         self._follow()
 
     def _follow(self) -> None:
-        frame, table = self._player.frame, self.table
-        problem = frame.problem
-        training = problem if isinstance(problem, Training) else None
+        frame, table = self.frame, self.table
+        training = frame.problem.offering("data")
         tested = bool(training and len(training.data.test_targets))
         score = "R²" if training and not training.data.classes else "test" if tested else "train"
         table.setHeaderLabels(["Standings", "loss" if frame.exact else "≈ loss", score, "verdict"])
@@ -66,7 +64,7 @@ class Standings(QWidget):
             for index in (LOSS, SCORE, VERDICT):
                 self._rows[-1][0].setTextAlignment(index, _RIGHT)
         for index, standing in enumerate(sorted(frame.standings, key=_rank)):
-            self._fill(index, standing, tested, score == "R²")
+            self._fill(index, standing, tested, "classes" not in frame.problem.offers)
         table.blockSignals(False)
         if resized:
             self._fit()
@@ -87,7 +85,7 @@ class Standings(QWidget):
         )
 
     def _fill(self, index: int, standing: Standing, tested: bool, regression: bool) -> None:
-        (item, shown), theme, entrant = self._rows[index], self._player.theme, standing.entrant
+        (item, shown), theme, entrant = self._rows[index], self.theme, standing.entrant
         if shown != (look := (entrant[:3], theme)):
             self._rows[index] = item, look
             item.setText(NAME, entrant.label)
@@ -108,7 +106,7 @@ class Standings(QWidget):
         item.setForeground(VERDICT, QColor(colours.get(status, theme.warning)))
         item.setToolTip(VERDICT, tooltip(standing.verdict.reason))
         item.setToolTip(LOSS, repr(standing.loss))
-        if standing is self._player.frame.selected:
+        if standing is self.frame.selected:
             self.table.selectionModel().blockSignals(True)
             self.table.setCurrentItem(item)
             self.table.selectionModel().blockSignals(False)
@@ -116,4 +114,4 @@ class Standings(QWidget):
 
     def _select(self, item: QTreeWidgetItem | None) -> None:
         if item:
-            self._player.show(selected=item.data(NAME, Qt.ItemDataRole.UserRole) + 1)
+            self.editor.show(selected=item.data(NAME, Qt.ItemDataRole.UserRole) + 1)

@@ -4,32 +4,31 @@ from itertools import groupby
 from typing import Any
 
 from PySide6.QtGui import QInputMethodEvent, QTextCharFormat
-from PySide6.QtWidgets import QApplication, QWidget
+from PySide6.QtWidgets import QApplication
 
 from gdsim.errors import InputError
 from gdsim.formatting import exact
-from gdsim.gui import edits
+from gdsim.gui.display import Display, Panel
 from gdsim.gui.fields import Entry, Form, read_number
-from gdsim.gui.player import Player
 from gdsim.gui.typeset import Maths
 from gdsim.gui.widgets import Choice, column, described, empty, label, row, say
-from gdsim.problems.surface import Surface, SurfaceSettings, catalogue
+from gdsim.problems.surface import SurfaceSettings, catalogue
 from gdsim.problems.surface.formula import FormulaError
+from gdsim.workspace import edits
 
 
-class SurfacePanel(QWidget):
-    def __init__(self, player: Player) -> None:
-        super().__init__()
-        self._player = player
+class SurfacePanel(Panel):
+    def __init__(self, display: Display) -> None:
+        super().__init__(display)
         self.choice = Choice(
             "Surface", "A built-in surface, with a start and rates that show it.", self._choose
         )
-        self.maths = described(Maths(player, 15, 26), "Typeset formula")
+        self.maths = described(Maths(display, 15, 26), "Typeset formula")
         self.teaches = label(role="note", wrap=True)
         tip = "Type any f(x, y), such as (1 - x)^2 + 100 (y - x^2)^2. Other letters become sliders."
         self.formula = Entry("Formula", tip, self._type_formula)
         self.formula.textEdited.connect(self._type_formula)
-        self.formula.editingFinished.connect(lambda: player.history.end_gesture())
+        self.formula.editingFinished.connect(lambda: self.editor.history.end_gesture())
         self.start = [
             Entry(f"Start {name}", f"The {name} of the start. You can also click the plot.", self._type_start)
             for name in "xy"
@@ -38,6 +37,7 @@ class SurfacePanel(QWidget):
         for entry in (self.formula, *self.start):
             entry.given_up.connect(self._clear_mistake)
         self._plane: tuple[tuple[float, ...], tuple[float, ...]] | None = None
+        self._settings = SurfaceSettings()
         self._sliders: Form | None = None
         self._slider_slot = column()
         captions = label("f =", "value"), label("Start", "value")
@@ -57,13 +57,8 @@ class SurfacePanel(QWidget):
             )
         )
 
-    @property
-    def _settings(self) -> SurfaceSettings:
-        settings = self._player.experiment.problem
-        return settings if isinstance(settings, SurfaceSettings) else SurfaceSettings()
-
-    def follow(self) -> None:
-        settings = self._settings
+    def follow(self, surface: Any) -> None:
+        settings = self._settings = surface.settings
         entries: list[tuple[str, Any]] = [] if settings.name else [("Your formula", "")]
         for group, members in groupby(catalogue().items(), lambda item: item[1].group):
             entries += [(group.upper(), None), *((entry.title, name) for name, entry in members)]
@@ -71,8 +66,7 @@ class SurfacePanel(QWidget):
         say(self.teaches, settings.entry.teaches if settings.entry else "")
         self._clear_mistake()
         self.formula.show_text(settings.text)
-        if isinstance(surface := self._player.simulation.problem, Surface):
-            self.maths.show_latex(surface.formula.latex)
+        self.maths.show_latex(surface.formula.latex)
         self.start[1].setVisible(len(settings.start) == 2)
         for entry, value in zip(self.start, settings.start, strict=False):
             entry.show_text(exact(value))
@@ -80,18 +74,17 @@ class SurfacePanel(QWidget):
         names = [(each.name, each.title) for each in controls]
         if not self._sliders or names != [(each.name, each.title) for each in self._sliders.settings]:
             empty(self._slider_slot)
-            self._sliders = Form(self._player, controls, self._set_parameter)
+            self._sliders = Form(self.editor, controls, self._set_parameter)
             self._slider_slot.addWidget(self._sliders)
         self._sliders.show_values(settings.parameters)
         self._sliders.setVisible(bool(controls))
 
     def _choose(self, name: str) -> None:
         if name:
-            edits.switch_problem(self._player, SurfaceSettings(name=name))
+            edits.switch_problem(self.workspace, SurfaceSettings(name=name))
 
     def _set_parameter(self, name: str, value: float) -> None:
-        parameters = self._settings.parameters | {name: value}
-        self._player.edit(self._player.experiment.with_problem(parameters=parameters), name)
+        self.editor.set_problem(name, parameters=self._settings.parameters | {name: value})
 
     def _type_start(self, _: str) -> None:
         try:
@@ -99,7 +92,7 @@ class SurfacePanel(QWidget):
             # A start outside the plot would leave nothing to see.
             box = self._settings.box
             within = all(low <= x <= high for low, high, x in zip(box[::2], box[1::2], start, strict=True))
-            self._player.edit(self._player.experiment.with_problem(start=start, box=box if within else ()))
+            self.editor.set_problem(start=start, box=box if within else ())
         except InputError as error:
             say(self.mistake, str(error))
 
@@ -111,11 +104,9 @@ class SurfacePanel(QWidget):
             elif len(problem.start) == 2 and self._plane and self._plane[1][:2] == problem.box[:2]:
                 # A formula being typed is often in x alone for a moment; y comes back as it was.
                 problem = problem.replace(start=(problem.start[0], self._plane[0][1]), box=self._plane[1])
-            experiment = self._player.experiment
-            if self._settings.name and not problem.name:
-                # They were about the surface that has just been typed over.
-                experiment = experiment.replace(title="", description="")
-            self._player.edit(experiment.replace(problem=problem), "formula")
+            # The title and description were about the surface that has been typed over.
+            cleared = {"title": "", "description": ""} if self._settings.name and not problem.name else {}
+            self.editor.edit(lambda experiment: experiment.replace(problem=problem, **cleared), "formula")
         except InputError as error:
             say(self.mistake, str(error))
             position = error.position if isinstance(error, FormulaError) else None

@@ -1,37 +1,36 @@
 """Choosing the data, and seeing what was made of it."""
 
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from PySide6.QtWidgets import QWidget
+from PySide6.QtCore import Signal
 
 from gdsim.data.datasets import DATASETS
-from gdsim.gui import edits
-from gdsim.gui.player import Player
+from gdsim.data.tables.roles import FILE_CHANGED
+from gdsim.formatting import counted
+from gdsim.gui.display import Display, Panel
 from gdsim.gui.widgets import Choice, button, column, label, row, say
 from gdsim.problems.training import Training
+from gdsim.workspace import edits
 
 
-class TrainingPanel(QWidget):
-    def __init__(
-        self, player: Player, open_table: Callable[[], None], review_table: Callable[[], None]
-    ) -> None:
-        super().__init__()
-        self._player = player
+class TrainingPanel(Panel):
+    # The user wants to choose a file, or to see how the present one was read.
+    open_table, review_table = Signal(), Signal()
+
+    def __init__(self, display: Display) -> None:
+        super().__init__(display)
         self.choice = Choice("Data set", "Built-in data, or points that you draw.", self._choose)
         tip = "Train on a CSV, TSV, text or Excel file. You can also drop one here, or paste a table."
         self.review = button(
-            "Columns…", "See how the table was read; change its target or columns.", review_table
+            "Columns…", "See how the table was read; change its target or columns.", self.review_table.emit
         )
         self.summary = label(role="note", wrap=True)
         self.report = label(role="note", wrap=True)
-        top = row((self.choice, 1), button("Your file…", tip, open_table))
+        top = row((self.choice, 1), button("Your file…", tip, self.open_table.emit))
         self.setLayout(column(top, self.summary, self.report, self.review, spacing=4))
 
-    def follow(self) -> None:
-        training = self._player.simulation.problem
-        assert isinstance(training, Training)
+    def follow(self, training: Training) -> None:
         settings, data = training.settings, training.data
         entries: list[tuple[str, Any]] = []
         if not settings.dataset:
@@ -43,14 +42,15 @@ class TrainingPanel(QWidget):
         about = (
             DATASETS[settings.dataset].description if settings.dataset else f"Predicts {data.target_name}."
         )
-        classes = f", {len(data.classes)} classes" * bool(data.classes)
-        sizes = f"{data.rows:,} rows, {data.features:,} feature{'s' * (data.features != 1)}{classes}"
+        classes = f", {len(data.classes)} classes" if data.classes else ""
+        sizes = f"{data.rows:,} rows, {counted(data.features, 'feature')}{classes}"
         say(self.summary, f"{about} {sizes}; {training.start.size:,} weights.")
-        more = [f"…and {len(data.report) - 4} more; see Columns."] * (len(data.report) > 4)
-        say(self.report, "\n".join([*data.report[:4], *more]))
+        # The banner speaks of a changed file, and stops once the experiment is saved again.
+        report = [line for line in data.report if line != FILE_CHANGED]
+        more = [f"…and {len(report) - 4} more; see Columns."] if report[4:] else []
+        say(self.report, "\n".join([*report[:4], *more]))
         self.review.setVisible(not settings.dataset)
 
     def _choose(self, name: str) -> None:
-        training = self._player.simulation.problem
-        if name and isinstance(training, Training):
-            edits.switch_problem(self._player, training.settings.with_source(dataset=name))
+        if name and (training := self.editor.simulation.problem.offering("data")):
+            edits.switch_problem(self.workspace, training.settings.with_source(dataset=name))

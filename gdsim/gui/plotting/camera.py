@@ -5,7 +5,7 @@ from functools import cached_property
 import numpy as np
 from PySide6.QtCore import QRect
 
-from gdsim.gui.plotting.contour_grid import Ground
+from gdsim.gui.plotting.contour_grid import ContourGrid
 from gdsim.gui.plotting.mapping import Box
 from gdsim.settings import Array
 from gdsim.view import View
@@ -18,9 +18,9 @@ _LOG_STRETCH = 1000.0
 
 
 class Camera:
-    def __init__(self, ground: Ground, box: Box, view: View, area: QRect) -> None:
-        self.ground, self.box, self._log = ground, box, view.log_height
-        self.low, self.high = float(ground.levels[0]), float(ground.levels[-1])
+    def __init__(self, grid: ContourGrid, box: Box, view: View, area: QRect) -> None:
+        self.grid, self.box, self._log = grid, box, view.log_height
+        self.low, self.high = float(grid.levels[0]), float(grid.levels[-1])
         turn, tilt = np.radians([view.azimuth, view.elevation])
         self.right = np.array([np.cos(turn), np.sin(turn)])
         self.away = np.array([-np.sin(turn), np.cos(turn)])
@@ -74,7 +74,7 @@ class Camera:
         return deep * self._rise + (level - HEIGHT / 2) * self._lift
 
     def _ground_up(self, flat: Array, deep: Array) -> Array:
-        level = self.level(self.ground.height_at(self.unflat(flat)))
+        level = self.level(self.grid.height_at(self.unflat(flat)))
         return np.where(np.abs(flat).max(axis=-1) <= 0.5, self._up(deep, level), np.nan)
 
     @cached_property

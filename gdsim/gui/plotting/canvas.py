@@ -3,56 +3,43 @@
 import math
 import time
 from collections.abc import Callable
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 import numpy as np
 import pyqtgraph as pg
 from PySide6.QtCore import QEvent, QRect, QRectF, Qt, QTimer
 from PySide6.QtGui import QColor, QMouseEvent, QPainter, QWheelEvent
-from PySide6.QtWidgets import QGraphicsItem, QGraphicsView
+from PySide6.QtWidgets import QGraphicsItem, QGraphicsView, QWidget
 
-from gdsim.gui.player import Player
+from gdsim.gui.display import Display, Displayed
 from gdsim.gui.plotting.captions import Caption, draw_captions, legend
 from gdsim.gui.plotting.layer import Layer, is_vector, saved
 from gdsim.gui.plotting.mapping import Axes, Box, Mapping
 from gdsim.gui.widgets import described, plain
+from gdsim.problems.base import Problem
 from gdsim.settings import Array
-from gdsim.tasks.jobs import Job, pause
+from gdsim.tasks.jobs import pause
+from gdsim.workspace.signals import subscribe
 
-T = TypeVar("T")
 # A picture that changes again within this many seconds is being dragged, and may be rough.
-HURRY = 0.12
+SETTLE_SECONDS = 0.12
 
 
 def position(event: QMouseEvent | QWheelEvent) -> Array:
     return np.array([event.position().x(), event.position().y()])
 
 
-class Latest(Generic[T]):
-    """The result of a job that is redone when its key changes. One under way is finished first."""
-
-    def __init__(self, plot: "Plot") -> None:
-        self._plot = plot
-        self._key: object = None
-        self.value: T | None = None
-
-    def request(self, key: object, job: Callable[[], Job[T]]) -> None:
-        def done(value: T) -> None:
-            self._key, self.value = key, value
-            self._plot.refresh()
-
-        if key != self._key and self not in self._plot.player.scheduler:
-            self._plot.player.scheduler.start(self, job(), done)
-
-
-class Plot(pg.PlotWidget):
+class Plot(pg.PlotWidget, Displayed):
     """Subclasses give `axes` and `draw`, and may answer `pressed`, `dragged` and `released`."""
 
     zoomable = False
 
-    def __init__(self, player: Player, name: str, tip: str) -> None:
+    def __init__(self, display: Display, name: str, tip: str) -> None:
         super().__init__(background=None, enableMenu=False)
-        self.player = player
+        self.attach(display)
+        # Whether it can draw a problem; if not, it is about to be hidden. A control for the bar above it.
+        self.needs: Callable[[Problem], object] = lambda problem: True
+        self.tool: QWidget | None = None
         self.hover: Array | None = None
         self.has_legend, self.has_captions = False, True
         self._axes: tuple[Axes, object] | None = None
@@ -71,16 +58,17 @@ class Plot(pg.PlotWidget):
         self.viewport().setAutoFillBackground(False)
         self.setMinimumSize(120, 60)
         self.plotItem.hideButtons()
+        # pyqtgraph makes this menu with no parent, so it would outlive the plot.
+        self.destroyed.connect(self.plotItem.ctrlMenu.deleteLater)
         self.plotItem.vb.disableAutoRange()
         for side in ("left", "bottom"):
             self.plotItem.getAxis(side).enableAutoSIPrefix(False)
-            if not player.exporting:
+            if not self.display.for_file:
                 self.plotItem.getAxis(side).setCacheMode(QGraphicsItem.CacheMode.DeviceCoordinateCache)
         # The view box only places the axes.
         self.plotItem.vb.setFlag(QGraphicsItem.GraphicsItemFlag.ItemHasNoContents)
         self.plotItem.vb.sigResized.connect(self.refresh)
-        for signal in (player.moved, player.view_changed):
-            signal.connect(self.refresh)
+        subscribe(self.refresh, self.playback.moved, display.look_changed, self.workspace.studies.changed)
 
     # For subclasses
 
@@ -116,18 +104,20 @@ class Plot(pg.PlotWidget):
 
     def released(self, pixel: Array, was_dragged: bool) -> None: ...
 
-    def hurried(self, key: object) -> bool:
-        """Whether `key` is changing too fast for a sharp picture. If so, a redraw follows once it rests."""
-        before, when, hurried = self._changed
+    def is_changing(self, key: object) -> bool:
+        """Whether `key` is changing too fast for a sharp picture. If so, a redraw follows once it stops."""
+        before, when, is_rough = self._changed
         now = time.perf_counter()
         if key != before:
-            hurried = now - when < 2 * HURRY and not self.player.exporting
-            self._changed = (key, now, hurried)
-            if hurried:
-                self.player.scheduler.start((self, "rest"), pause(HURRY), lambda _: self._rested())
-        return hurried
+            is_rough = now - when < 2 * SETTLE_SECONDS and not self.display.for_file
+            self._changed = (key, now, is_rough)
+            if is_rough:
+                self.workspace.scheduler.start(
+                    (self, "rest"), pause(SETTLE_SECONDS), lambda _: self._sharpen()
+                )
+        return is_rough
 
-    def _rested(self) -> None:
+    def _sharpen(self) -> None:
         self._changed = (self._changed[0], 0.0, False)
         self.refresh()
 
@@ -143,8 +133,7 @@ class Plot(pg.PlotWidget):
         return Mapping(self.area, (self._axes[0] if self._axes else self.axes()).box)
 
     def suits(self) -> bool:
-        """Whether this plot can draw the problem on show; it is about to be hidden if not."""
-        return True
+        return bool(self.needs(self.frame.problem))
 
     def refresh(self, *_: Any) -> None:
         if not self.isVisible() or not self.suits():
@@ -152,14 +141,14 @@ class Plot(pg.PlotWidget):
         with np.errstate(all="ignore"):
             self.prepare()
             axes = self.axes()
-        if (axes, self.player.theme) != self._axes:
-            self._axes = axes, self.player.theme
+        if (axes, self.theme) != self._axes:
+            self._axes = axes, self.theme
             self._set_axes(axes)
             self.viewport().update()
         self.viewport().update(self.area)
 
     def _set_axes(self, axes: Axes) -> None:
-        theme, item = self.player.theme, self.plotItem
+        theme, item = self.theme, self.plotItem
         item.layout.setContentsMargins(4, 10, round(axes.right_margin * theme.scale), 2)
         for side, title, ticks in (
             ("bottom", axes.x_title, axes.x_ticks),
@@ -186,7 +175,7 @@ class Plot(pg.PlotWidget):
         self.refresh()
 
     def drawBackground(self, painter: QPainter, rect: QRectF) -> None:
-        painter.fillRect(rect, QColor(self.player.theme.paper))
+        painter.fillRect(rect, QColor(self.theme.paper))
         if is_vector(painter):
             # Qt's SVG writer cannot return to this outer clip, so one axis's clip would hide the next axis.
             painter.setClipRect(rect, Qt.ClipOperation.NoClip)
@@ -204,13 +193,13 @@ class Plot(pg.PlotWidget):
             raise fault
 
     def _paint(self, painter: QPainter) -> None:
-        theme, area = self.player.theme, self.area
+        theme, area = self.theme, self.area
         with saved(painter), np.errstate(all="ignore"):
             painter.setRenderHint(QPainter.RenderHint.Antialiasing)
             with saved(painter):
                 painter.setClipRect(area, Qt.ClipOperation.IntersectClip)
                 self.draw(painter, self.mapping)
-            captions = legend(self.player.frame, theme) if self.has_legend else []
+            captions = legend(self.frame, theme) if self.has_legend else []
             captions += self.captions() if self.has_captions else []
             if self.hover is not None and (text := self.hover_text(self.hover)):
                 captions.append(Caption(text, "bottom right"))
@@ -234,8 +223,8 @@ class Plot(pg.PlotWidget):
 
     def fitted(self, home: Box) -> Box:
         """The zoom, or else `home`, widened if the axes are to have equal scales."""
-        box, area = self.player.view.zoom or home, self.area
-        if not self.player.view.equal_axes:
+        box, area = self.view.zoom or home, self.area
+        if not self.view.equal_axes:
             return box
         middle, sides = np.reshape(box, (2, 2)).mean(axis=1), np.array([area.width(), area.height()])
         reach = (np.diff(box)[::2] / sides).max() * sides / 2
@@ -244,7 +233,7 @@ class Plot(pg.PlotWidget):
     def _zoom_to(self, box: Array) -> None:
         sides, far = np.diff(box)[::2], np.abs(box).max()
         if self.zoomable and far < 1e12 and sides.min() > 1e-10 * max(far, 1.0):
-            self.player.show(zoom=box.tolist())
+            self.editor.show(zoom=box.tolist())
 
     def wheelEvent(self, event: QWheelEvent) -> None:
         anchor = np.repeat(self.mapping.point(position(event)), 2)
@@ -277,7 +266,7 @@ class Plot(pg.PlotWidget):
         if self._press is not None and not self._panning and self.suits():
             self.released(position(event), self._dragging)
         self._press = None
-        self.player.history.end_gesture()
+        self.editor.history.end_gesture()
 
     def leaveEvent(self, event: QEvent) -> None:
         self.hover = None

@@ -31,7 +31,7 @@ def contours_of(xs: Array, ys: Array, z: Array) -> ContourGenerator:
     return contour_generator(xs, ys, z, line_type="ChunkCombinedNan", fill_type="ChunkCombinedOffset")
 
 
-class Ground:
+class ContourGrid:
     """`z` has a row for each of `ys`, and is NaN where the function is undefined."""
 
     def __init__(self, xs: Array, ys: Array, z: Array) -> None:

@@ -1,40 +1,41 @@
-"""What lies under the paths: a surface itself, or a plane through a model's weights."""
+"""The heights under the paths: a surface itself, or the loss over a plane through a problem's weights."""
 
 import numpy as np
 
-from gdsim.formatting import number
-from gdsim.gui.player import Player
-from gdsim.gui.plotting.contour_grid import Ground, grid_lines
+from gdsim.formatting import coordinates, number
+from gdsim.gui.plotting.contour_grid import ContourGrid, grid_lines
 from gdsim.gui.plotting.mapping import Box, padded
+from gdsim.problems.base import Problem
 from gdsim.problems.surface import Surface
-from gdsim.problems.training import Training
 from gdsim.settings import Array
-from gdsim.simulation import Frame, Standing
-from gdsim.simulation.runs import Run
+from gdsim.simulation import Frame, Run, Standing
 from gdsim.studies import Landscape
 from gdsim.tasks.jobs import Job
+from gdsim.workspace import Workspace
+from gdsim.workspace.signals import Signal
 
 
-class Terrain:
-    """Equal keys mean the same ground."""
+class HeightField:
+    """Equal keys mean the same heights."""
 
     key: object
+    problem: Problem
+    # Set where the heights come from a formula.
+    surface: Surface | None = None
     home: Box
     labels: tuple[str, ...]
-    height_label = "f"
     minima: Array = np.empty((0, 2))
     start: Array
     can_set_start = True
     # Whether `path` has a point for every step.
     every_step = True
 
-    def ground(self, box: Box, columns: int, rows: int) -> Ground:
+    def grid(self, box: Box, columns: int, rows: int) -> ContourGrid:
         raise NotImplementedError
 
     def path(self, standing: Standing) -> Array:
         """The places on the way, as rows. Later steps only add rows."""
-        run = standing.entrant.run
-        return run.path[: standing.step + 1]
+        return standing.entrant.run.path[: standing.step + 1]
 
     def head(self, standing: Standing) -> Array:
         return standing.w
@@ -49,44 +50,41 @@ class Terrain:
         return ""
 
 
-class SurfaceTerrain(Terrain):
-    def __init__(self, surface: Surface) -> None:
-        self.surface = surface
-        self.key = (surface.formula.text, surface.settings.parameters)
-        self.home, self.labels, self.minima, self.start = (
-            surface.box,
-            surface.names,
-            surface.minima,
-            surface.start,
-        )
+class SurfaceField(HeightField):
+    surface: Surface
 
-    def ground(self, box: Box, columns: int, rows: int) -> Ground:
+    def __init__(self, surface: Surface) -> None:
+        self.problem = self.surface = surface
+        self.key = (surface.formula.text, surface.parameters)
+        self.home, self.labels = surface.box, surface.names
+        self.minima, self.start = surface.minima, surface.start
+
+    def grid(self, box: Box, columns: int, rows: int) -> ContourGrid:
         xs, ys = grid_lines(box, columns, rows)
-        return Ground(xs, ys, self.surface.value(np.array(np.meshgrid(xs, ys))))
+        return ContourGrid(xs, ys, self.surface.value(np.array(np.meshgrid(xs, ys))))
 
     def heights(self, points: Array) -> Array:
         return np.asarray(self.surface.value(np.moveaxis(points, -1, 0)))
 
     def describe(self, point: Array) -> str:
         place = "   ".join(f"{name} {number(value)}" for name, value in zip(self.labels, point, strict=True))
-        slope = ", ".join(number(value, 3) for value in self.surface.gradient(point))
-        return f"{place}   f {number(self.surface.value(point))}   ∇f ({slope})"
+        slope = coordinates(self.surface.gradient(point))
+        return f"{place}   f {number(self.surface.value(point))}   ∇f {slope}"
 
 
-class LossTerrain(Terrain):
+class LossField(HeightField):
     """A loss landscape whose heights were worked out once, over the box that was on show."""
 
-    height_label = "loss"
-
-    def __init__(self, training: Training, landscape: Landscape, ground: Ground) -> None:
-        self.training, self.landscape, self._ground = training, landscape, ground
-        self.key, self.home, self.labels = ground, _home(landscape), tuple(landscape.labels)
-        self.can_set_start = self.every_step = landscape.exact and training.start.size == 2
-        self.start = landscape.project(training.start[None])[0]
+    def __init__(self, problem: Problem, landscape: Landscape, grid: ContourGrid) -> None:
+        self.problem, self.landscape, self._grid = problem, landscape, grid
+        self.key, self.home, self.labels = grid, _home(landscape), tuple(landscape.labels)
+        self.every_step = problem.start.size == 2
+        self.can_set_start = self.every_step and hasattr(problem.settings, "start")
+        self.start = landscape.project(problem.start[None])[0]
         self._paths: dict[Run, Array] = {}
 
-    def ground(self, box: Box, columns: int, rows: int) -> Ground:
-        return self._ground
+    def grid(self, box: Box, columns: int, rows: int) -> ContourGrid:
+        return self._grid
 
     def path(self, standing: Standing) -> Array:
         if self.every_step:
@@ -102,10 +100,10 @@ class LossTerrain(Terrain):
         return self.landscape.project(standing.w[None])[0]
 
     def heights(self, points: Array) -> Array:
-        return self._ground.height_at(points)
+        return self._grid.height_at(points)
 
     def describe(self, point: Array) -> str:
-        return f"({number(point[0])}, {number(point[1])})   loss {number(self.landscape.loss_at(point))}"
+        return f"{coordinates(point, 4)}   loss {number(self.landscape.loss_at(point))}"
 
     def note(self, frame: Frame) -> str:
         if self.landscape.exact or not frame.selected:
@@ -118,56 +116,48 @@ class LossTerrain(Terrain):
         )
 
 
-class Surveyor:
-    """Keeps a player's terrain up to date, for all the plots that show it."""
+class HeightFieldCache:
+    """Keeps the height field of the problem on show, for all the plots that draw it."""
 
-    def __init__(self, player: Player) -> None:
-        self._player = player
-        self._terrain: Terrain | None = None
+    def __init__(self, workspace: Workspace) -> None:
+        self._editor, self._playback, self.changed = workspace.editor, workspace.playback, Signal()
+        self._field: HeightField | None = None
+        self._landscape: LossField | None = None
         self._asked: object = None
         self._recorded = 0
 
     @property
-    def terrain(self) -> Terrain | None:
-        """None while the first landscape of a training problem is being worked out."""
-        problem, terrain = self._player.frame.problem, self._terrain
-        if isinstance(problem, Surface):
-            if not (isinstance(terrain, SurfaceTerrain) and terrain.surface is problem):
-                self._terrain, self._asked = SurfaceTerrain(problem), None
-                self._player.scheduler.cancel(self)
-        elif not (isinstance(terrain, LossTerrain) and _same_loss(terrain.training, problem)):
-            self._terrain = None
-        elif terrain.training is not problem:
-            self._terrain = LossTerrain(problem, terrain.landscape, terrain.ground(terrain.home, 0, 0))
-        return self._terrain
+    def field(self) -> HeightField | None:
+        """None while a problem's first landscape is being worked out."""
+        problem, known = self._playback.frame.problem, self._landscape
+        if not self._field or self._field.problem is not problem:
+            self._field = None
+            if surface := problem.offering("formula"):
+                self._field = SurfaceField(surface)
+            elif known and _loss_key(known.problem) == _loss_key(problem):
+                self._field = LossField(problem, known.landscape, known.grid(known.home, 0, 0))
+        return self._field
 
-    def survey(self, box: Box | None) -> None:
-        """Work out a landscape over `box` (or its own), unless the one in hand will do."""
-        player, terrain = self._player, self.terrain
-        simulation = player.frame.simulation
-        training = simulation.problem
-        if isinstance(training, Surface):
+    def update(self) -> None:
+        """Work out a landscape over the zoom, unless the one in hand will do."""
+        frame, field, scheduler = self._playback.frame, self.field, self._editor.scheduler
+        if field and field.surface:
+            scheduler.cancel(self)
             return
-        runs = [run for run in simulation.runs if True]
-        follows_paths = training.start.size > 2
+        runs = frame.simulation.runs
+        follows_paths = frame.problem.start.size > 2
         recorded = sum(len(run.checkpoints) for run in runs) if follows_paths else 0
-        asked = (
-            training if follows_paths else training.settings.replace(start=()),
-            box,
-            follows_paths and runs,
-        )
+        asked = _loss_key(frame.problem), self._editor.view.zoom, follows_paths and runs
         # While playing, a new plane at every checkpoint would never stand still.
-        outgrown = (
-            recorded > self._recorded * (1.3 if player.in_motion else 1) and self not in player.scheduler
-        )
-        if asked != self._asked or outgrown or (terrain is None and self not in player.scheduler):
+        outgrown = recorded > self._recorded * (1.3 if self._playback.in_motion else 1)
+        if asked != self._asked or ((outgrown or not field) and self not in scheduler):
             self._asked, self._recorded = asked, recorded
-            kept = terrain.landscape if isinstance(terrain, LossTerrain) and not follows_paths else None
-            player.scheduler.start(self, _landscape(training, runs, box, kept), self._adopt)
+            kept = self._landscape.landscape if self._landscape and field and not follows_paths else None
+            scheduler.start(self, _landscape(frame.problem, runs, asked[1], kept), self._adopt)
 
-    def _adopt(self, terrain: Terrain) -> None:
-        self._terrain = terrain
-        self._player.moved.emit()
+    def _adopt(self, field: LossField) -> None:
+        self._field = self._landscape = field
+        self.changed.emit()
 
 
 def _home(landscape: Landscape) -> Box:
@@ -176,17 +166,17 @@ def _home(landscape: Landscape) -> Box:
     return (*padded(box[0], box[1], margin), *padded(box[2], box[3], margin))
 
 
-def _same_loss(first: Training, second: Training) -> bool:
-    return first is second or (
-        first.start.size == second.start.size == 2
-        and first.settings.replace(start=()) == second.settings.replace(start=())
-    )
+def _loss_key(problem: Problem) -> object:
+    """Moving the start of a problem with two weights leaves its landscape as it is."""
+    if problem.start.size != 2:
+        return problem
+    return dict(problem.settings) | {"start": ()}, problem.fingerprint
 
 
-def _landscape(training: Training, runs: list[Run], box: Box | None, kept: Landscape | None) -> Job[Terrain]:
+def _landscape(problem: Problem, runs: list[Run], box: Box | None, kept: Landscape | None) -> Job[LossField]:
     paths = [np.array([state.w for state in run.checkpoints]) for run in runs if not run.ending]
     yield
-    landscape = kept or Landscape.of(training, paths or [training.start[None]])
+    landscape = kept or Landscape.of(problem, paths or [problem.start[None]])
     side = 96 if landscape.exact else 48
     xs, ys = grid_lines(box or _home(landscape), side, side)
-    return LossTerrain(training, landscape, Ground(xs, ys, (yield from landscape.heights(xs, ys))))
+    return LossField(problem, landscape, ContourGrid(xs, ys, (yield from landscape.heights(xs, ys))))

@@ -7,9 +7,9 @@ import numpy as np
 from PySide6.QtCore import QRect
 from PySide6.QtGui import QPainter
 
-from gdsim.formatting import number
+from gdsim.formatting import coordinates, number
+from gdsim.gui.display import Display
 from gdsim.gui.names import term_name
-from gdsim.gui.player import Player
 from gdsim.gui.plotting.captions import Caption
 from gdsim.gui.plotting.contour_grid import grid_lines
 from gdsim.gui.plotting.drawing import (
@@ -48,23 +48,19 @@ _SHAPES = {
 _CIRCLE = np.column_stack([np.cos(np.linspace(0, 2 * np.pi, 49)), np.sin(np.linspace(0, 2 * np.pi, 49))])
 
 
-def _listed(values: Any) -> str:
-    return f"({', '.join(number(value, 3) for value in np.ravel(values))})"
-
-
 class StepOverlays:
     """Draws on creation, and leaves in `key` the captions that say what was drawn."""
 
-    def __init__(self, painter: QPainter, area: QRect, box: Box, project: Project, player: Player) -> None:
+    def __init__(self, painter: QPainter, area: QRect, box: Box, project: Project, display: Display) -> None:
+        playback, view = display.workspace.playback, display.workspace.editor.view
         self.key: list[Caption] = []
-        self._painter, self._area, self._project, self._theme = painter, area, project, player.theme
+        self._painter, self._area, self._project, self._theme = painter, area, project, display.theme
         self._nudge = 1e-4 * min(box[1] - box[0], box[3] - box[2])
-        standing, moment, wanted = player.frame.selected, player.frame.moment, player.view.overlays
+        standing, moment, wanted = playback.frame.selected, playback.frame.moment, view.overlays
         if not standing or not moment:
             return
-        terms, origin, theme = moment.terms, moment.before.w, player.theme
-        problem = standing.entrant.run.problem
-        if isinstance(problem, Surface):
+        terms, origin, theme = moment.terms, moment.before.w, display.theme
+        if problem := standing.entrant.run.problem.offering("formula"):
             terms = terms or {"g": problem.gradient(origin)}
             if "curvature" in wanted:
                 self._lens(problem, standing.w)
@@ -72,13 +68,13 @@ class StepOverlays:
                 self._ghost(standing)
         colours = {"gradient": theme.danger, "momentum": theme.accent, "step": theme.ink, "scale": theme.good}
         for overlay, (term, drawn, title) in _OF_TERMS.items():
-            if overlay in wanted and term in terms and player.line is None:
+            if overlay in wanted and term in terms and playback.line is None:
                 self._term(terms, term, drawn, origin, colours.get(overlay, theme.warning), title)
-        if player.line is not None and player.line < len(player.lines):
-            line = player.lines[player.line]
+        if playback.line is not None and playback.line < len(playback.lines):
+            line = playback.lines[playback.line]
             term, drawn = ("delta", "move") if line.term == "w" else (line.term, line.drawn)
             if drawn and term in terms:
-                title = _TITLES.get(term) or f"{'Negative ' * (drawn == 'gradient')}{term_name(term)}"
+                title = _TITLES.get(term) or f"{'Negative ' if drawn == 'gradient' else ''}{term_name(term)}"
                 self._term(terms, term, drawn, origin, theme.accent, title, 3.2)
 
     def _term(
@@ -98,7 +94,7 @@ class StepOverlays:
             times = 10 ** int(np.nan_to_num(np.ceil(np.log10(14 * scale / length))).clip(0, 6))
             tip = self._pixel(origin + value) if times == 1 else at + self._stretch(origin) @ value * times
             self._arrow(at, tip, colour, width)
-            remark = f", drawn ×{times:,}" * (times > 1)
+            remark = f", drawn ×{times:,}" if times > 1 else ""
         elif drawn == "point":
             self._stroke(joined(np.array([at, self._pixel(value)])), colour, 1.2, dashed=True)
             if inside(self._pixel(value), self._area):
@@ -107,7 +103,7 @@ class StepOverlays:
             axes = self._stretch(origin)
             axes = axes / np.linalg.norm(axes, axis=0) * np.maximum(np.abs(value / np.abs(value).max()), 0.04)
             self._ellipse(at, axes * 38 * scale, colour)
-        self.key.append(Caption(f"{title} {_listed(value)}{remark}", "key", swatch=colour))
+        self.key.append(Caption(f"{title} {coordinates(value)}{remark}", "key", swatch=colour))
 
     def _lens(self, surface: Surface, w: Array) -> None:
         """The contour of the local quadratic: long where the ground is flat, short where it is steep."""
@@ -117,13 +113,13 @@ class StepOverlays:
         self._ellipse(
             self._pixel(w), axes / np.linalg.norm(axes, axis=0).max() * 70 * theme.scale, theme.muted
         )
-        text = f"Curves {_SHAPES[curvature.shape]}: λ = {_listed(curvature.values)}"
-        text += f", condition number {number(curvature.condition, 3)}" * (len(w) > 1)
+        text = f"Curves {_SHAPES[curvature.shape]}: λ = {coordinates(curvature.values)}"
+        text += f", condition number {number(curvature.condition, 3)}" if len(w) > 1 else ""
         self.key.append(Caption(text, "key", swatch=theme.muted))
 
     def _ghost(self, standing: Standing) -> None:
         run, style = standing.entrant.run, standing.entrant.style
-        if run.has_losses and run.done > standing.step:
+        if run.done > standing.step:
             ends = self._project(run.path[standing.step : standing.step + 2])
             self._stroke(joined(ends), self._theme.colour(style).name(), 1.2, dashed=True)
             if inside(ends[1], self._area):

@@ -39,8 +39,7 @@ class Predictions:
 
 
 def predict(frame: Frame, scatter: Scatter, box: Box, cells: int, checking_work: float) -> Job[Predictions]:
-    training, data = frame.problem, scatter.data
-    assert isinstance(training, Training)
+    training, data = frame.problem.offering("data"), scatter.data
     # Predicting for prepared inputs; a wide table's inputs take more room than its weights.
     side = int(math.sqrt(min(cells, 4_000_000 // len(data.input_names))))
     xs, ys = grid_lines(box, 300 if scatter.is_curve else round(side * 1.2), round(side / 1.2))
@@ -52,7 +51,7 @@ def predict(frame: Frame, scatter: Scatter, box: Box, cells: int, checking_work:
         if not standing.stopped:
             values = yield from _in_slices(training, standing.w, inputs)
             with np.errstate(all="ignore"):
-                by_place[standing.entrant.place] = _summed_up(values, xs, ys, scatter)
+                by_place[standing.entrant.place] = _with_lines(values, xs, ys, scatter)
 
     wrong, checked = [np.empty((0, 2))], 0
     if checking_work and data.classes and frame.selected and frame.selected.entrant.place in by_place:
@@ -78,7 +77,7 @@ def _in_slices(training: Training, w: Array, inputs: Array) -> Job[Array]:
     return np.vstack(parts)
 
 
-def _summed_up(values: Array, xs: Array, ys: Array, scatter: Scatter) -> Prediction:
+def _with_lines(values: Array, xs: Array, ys: Array, scatter: Scatter) -> Prediction:
     """The fitted curve; the decision boundary; or for a value over a plane, where it equals the mean."""
     classes = len(scatter.data.classes)
     if scatter.is_curve:

@@ -9,15 +9,14 @@ from PySide6.QtCore import QLineF
 from PySide6.QtGui import QPainter
 
 from gdsim.formatting import number
+from gdsim.gui.display import Display
 from gdsim.gui.names import term_name
-from gdsim.gui.player import Player
 from gdsim.gui.plotting.canvas import Plot
 from gdsim.gui.plotting.drawing import draw_marker, draw_segments, holds, joined, pen
 from gdsim.gui.plotting.mapping import Axes, Mapping
 from gdsim.gui.plotting.scales import Scale, loss_scale, round_spacing
 from gdsim.gui.plotting.trails import WIDTH, Trail, Trails
 from gdsim.gui.theme import faded
-from gdsim.problems.training import Training
 from gdsim.settings import Array
 from gdsim.simulation import Run, Standing
 
@@ -36,43 +35,36 @@ class Series(NamedTuple):
 
 
 class SeriesPlot(Plot):
-    def __init__(self, player: Player, quantity: Quantity, name: str) -> None:
-        super().__init__(player, name, "Click or drag to move the cursor.")
+    def __init__(self, display: Display, quantity: Quantity, name: str) -> None:
+        super().__init__(display, name, "Click or drag to move the cursor.")
         self._quantity = quantity
         self._trails = Trails()
+        self.needs = lambda problem: quantity != "score" or len(problem.metric_names) > 1
         self._series: list[Series] = []
         self._scale = Scale(False)
         # For each series: how many values have been looked at, and the lowest and highest of them.
         self._extents: dict[tuple[Run, bool, str, int], tuple[int, float, float]] = {}
         self._rates: dict[Run, tuple[Array, Array]] = {}
 
-    def suits(self) -> bool:
-        return self._quantity != "score" or self._training is not None
-
-    @property
-    def _training(self) -> Training | None:
-        problem = self.player.frame.problem
-        return problem if isinstance(problem, Training) else None
-
     @property
     def _is_loss(self) -> bool:
-        return self._quantity == "chosen" and self.player.view.plot == "loss"
+        return self._quantity == "chosen" and self.view.plot == "loss"
 
     def prepare(self) -> None:
-        standings = self.player.frame.standings
+        standings = self.frame.standings
         if self._quantity == "lr":
             runs = [each.entrant.run for each in standings]
             self._rates = {run: self._rates.get(run) or _schedule(run) for run in runs}
         self._series = [series for standing in standings for series in self._series_of(standing)]
 
     def _series_of(self, standing: Standing) -> list[Series]:
-        run, view = standing.entrant.run, self.player.view
+        run, view = standing.entrant.run, self.view
         if self._quantity == "lr":
             steps, rates = self._rates[run]
             return [Series(standing, rates, len(rates), steps)]
         if self._quantity == "chosen" and not self._is_loss:
             watched = run.watch == (view.plot, view.coordinate)
-            return [Series(standing, run.watched[: run.done + 1], standing.step + 1)] * watched
+            return [Series(standing, run.watched[: run.done + 1], standing.step + 1)] if watched else []
         if run.has_losses:
             return [Series(standing, run.losses[: run.done + 1], standing.step + 1)]
         curves, first = run.curves[: run.measured], int(self._quantity == "score")
@@ -80,14 +72,14 @@ class SeriesPlot(Plot):
             min(len(curves), run.checkpoints_until(standing.step)),
             np.array(run.checkpoint_steps[: len(curves)]),
         )
-        splits = (False, True) if len(run.problem.data.test_targets) else (False,)
+        splits = (False, True) if shown and not math.isnan(run.estimate(0).test_loss) else (False,)
         return [Series(standing, curves[:, first + 2 * test], shown, steps, test) for test in splits if shown]
 
     # The axes
 
     def _times(self, run: Run, steps: Array | int) -> Any:
-        if self.player.view.against == "steps" or self._quantity == "lr":
-            return np.asarray(steps) / (self._training.steps_per_epoch if self._training else 1)
+        if self.view.against == "steps" or self._quantity == "lr":
+            return np.asarray(steps) / self.frame.problem.steps_per_epoch
         if run.has_losses:
             return run.evaluations[steps]
         states = [*run.checkpoints, run.front]
@@ -97,8 +89,8 @@ class SeriesPlot(Plot):
 
     def _end(self) -> float:
         """A short race is shown whole; the axis of a long one doubles as it goes."""
-        frame, training = self.player.frame, self._training
-        if self.player.view.against == "evaluations" and self._quantity != "lr":
+        frame = self.frame
+        if self.view.against == "evaluations" and self._quantity != "lr":
             whole = frame.simulation.reached == frame.steps <= 1000
             ends = [
                 (each.entrant.run, each.entrant.run.done if whole else each.step) for each in frame.standings
@@ -109,10 +101,10 @@ class SeriesPlot(Plot):
         halvings = (
             int(math.log2(steps / max(frame.step, 500))) if steps > 1000 and self._quantity != "lr" else 0
         )
-        return steps / 2**halvings / (training.steps_per_epoch if training else 1)
+        return steps / 2**halvings / frame.problem.steps_per_epoch
 
     def _extent(self) -> tuple[float, float]:
-        extents, lowest, highest, view = {}, math.inf, -math.inf, self.player.view
+        extents, lowest, highest, view = {}, math.inf, -math.inf, self.view
         for series in self._series:
             run, values = series.standing.entrant.run, series.values
             key = (run, series.dashed, view.plot, view.coordinate)
@@ -130,16 +122,16 @@ class SeriesPlot(Plot):
         return lowest, highest
 
     def axes(self) -> Axes:
-        view, training = self.player.view, self._training
+        view, problem = self.view, self.frame.problem
         lowest, highest = self._extent()
         name = term_name(view.plot)
         if self._quantity == "score":
-            name = "accuracy" if training and training.data.classes else "R²"
+            name = "accuracy" if "classes" in problem.offers else "R²"
             self._scale, lowest, highest = Scale(False), max(lowest, -0.2), 0.985
         elif self._quantity == "lr":
             self._scale, lowest = Scale(False), 0.0
         elif self._is_loss:
-            name, floor = "loss" if training else "f", self.player.frame.problem.floor
+            name, floor = problem.loss_symbol, problem.floor
             self._scale = loss_scale(view.log_loss and highest > lowest, floor, lowest)
             first = float(self._series[0].values[0]) if self._series else math.nan
             # One run that climbs must not squash those that descend; if none does, the climb is the story.
@@ -149,18 +141,24 @@ class SeriesPlot(Plot):
                 )
         else:
             self._scale = Scale(view.log_loss and lowest >= 0)
-            names = self.player.frame.problem.names
+            names = self.frame.problem.names
             if view.plot != "lr":
                 chosen = 0 < view.coordinate <= len(names)
                 name = f"{name}, {names[view.coordinate - 1]:.16}" if chosen else f"|{name}|"
         low, high = self._scale.limits(lowest, highest)
         high = 1.01 if self._quantity == "score" else high
-        ticks = self._scale.ticks(low, high, max(2, int(self.area.height() / (26 * self.player.theme.scale))))
+        ticks = self._scale.ticks(low, high, max(2, int(self.area.height() / (26 * self.theme.scale))))
         if self._quantity == "lr" and math.isfinite(highest):
             # The strip is too low for round numbers.
             ticks = [(0.0, "0"), (highest, number(highest, 2))]
-        time = "evaluations" if view.against == "evaluations" else "epoch" if training else "step"
-        time += "  (dashed: test)" * any(series.dashed for series in self._series)
+        time = (
+            "evaluations"
+            if view.against == "evaluations"
+            else "epoch"
+            if "data" in problem.offers
+            else "step"
+        )
+        time += "  (dashed: test)" if any(series.dashed for series in self._series) else ""
         titles = ("", "lr") if self._quantity == "lr" else (time, self._scale.title(name))
         left = 7 * max([5, *(len(text) for _, text in ticks)]) + 23
         return Axes((0, self._end(), low, high), *titles, None, ticks, left_width=left, right_margin=24)
@@ -168,7 +166,7 @@ class SeriesPlot(Plot):
     # Drawing
 
     def draw(self, painter: QPainter, mapping: Mapping) -> None:
-        theme, area, frame = self.player.theme, mapping.area, self.player.frame
+        theme, area, frame = self.theme, mapping.area, self.frame
         painter.setPen(pen(faded(theme.rule, 0.6), 0))
         for place, _ in (self._axes and self._axes[0].y_ticks) or ():
             y = round(mapping.pixels(np.array([0, place]))[1]) + 0.5
@@ -177,11 +175,11 @@ class SeriesPlot(Plot):
         key = (
             mapping,
             self._scale,
-            self.player.view.plot,
-            self.player.view.coordinate,
-            self.player.view.against,
+            self.view.plot,
+            self.view.coordinate,
+            self.view.against,
         )
-        if self._trails.paint(painter, area, key, trails, self.player):
+        if self._trails.paint(painter, area, key, trails, self.display):
             self.viewport().update(area)
         for series, trail in zip(self._series, trails, strict=True):
             standing = series.standing
@@ -193,7 +191,7 @@ class SeriesPlot(Plot):
                 self._draw_head(painter, mapping, series, trail)
 
     def _draw_head(self, painter: QPainter, mapping: Mapping, series: Series, trail: Trail) -> None:
-        standing, theme = series.standing, self.player.theme
+        standing, theme = series.standing, self.theme
         value = series.values[series.shown - 1]
         if standing.metrics and series.steps is not None:
             value = standing.metrics.accuracy if self._quantity == "score" else standing.loss
@@ -246,7 +244,7 @@ class SeriesPlot(Plot):
         return Trail((run, block), style, series.shown // block * 2, envelope)
 
     def hover_text(self, pixel: Array) -> str:
-        step, selected = self._step_at(pixel), self.player.frame.selected
+        step, selected = self._step_at(pixel), self.frame.selected
         for series in self._series:
             if series.standing is selected:
                 index = (
@@ -257,15 +255,15 @@ class SeriesPlot(Plot):
         return f"step {step:,}"
 
     def _step_at(self, pixel: Array) -> int:
-        time, frame = max(0.0, self.mapping.point(pixel)[0]), self.player.frame
-        if self.player.view.against == "steps" or self._quantity == "lr" or not frame.selected:
-            return round(time * (self._training.steps_per_epoch if self._training else 1))
+        time, frame = max(0.0, self.mapping.point(pixel)[0]), self.frame
+        if self.view.against == "steps" or self._quantity == "lr" or not frame.selected:
+            return round(time * self.frame.problem.steps_per_epoch)
         run = frame.selected.entrant.run
         steps = np.unique(np.linspace(0, run.done, 2000).astype(int))
         return int(steps[np.abs(self._times(run, steps) - time).argmin()])
 
     def pressed(self, pixel: Array) -> None:
-        self.player.go_to(self._step_at(pixel))
+        self.playback.go_to(self._step_at(pixel))
 
     dragged = pressed
 

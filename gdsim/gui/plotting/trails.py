@@ -10,7 +10,7 @@ import numpy as np
 from PySide6.QtCore import QLineF, QRect, Qt
 from PySide6.QtGui import QPainter, QPen
 
-from gdsim.gui.player import Player
+from gdsim.gui.display import Display
 from gdsim.gui.plotting.drawing import clipped, draw_segments, holds, joined, pen, polygon
 from gdsim.gui.plotting.layer import Layer
 from gdsim.gui.theme import Theme, faded, mixed
@@ -42,16 +42,16 @@ class Trails:
         self._rewinds = 0
 
     def paint(
-        self, painter: QPainter, area: QRect, key: object, trails: Sequence[Trail], player: Player
+        self, painter: QPainter, area: QRect, key: object, trails: Sequence[Trail], display: Display
     ) -> bool:
         """Add what is missing, for a few milliseconds. Say whether to come back before the next tick."""
-        theme = player.theme
+        theme, playing = display.theme, display.workspace.playback.playing
         self._rewinds += any(trail.length < drawn for trail, drawn in zip(trails, self._drawn, strict=False))
         key = (key, theme, self._rewinds, [(trail.owner, trail.style) for trail in trails])
         afresh = self._layer.clear_if_stale(painter, area, key)
         if afresh:
             self._drawn, self._batch = [0] * len(trails), [2048] * len(trails)
-        seconds = 1e9 if player.exporting else 0.002 if player.playing else 0.014 if afresh else 0.004
+        seconds = 1e9 if display.for_file else 0.002 if playing else 0.014 if afresh else 0.004
         deadline = time.perf_counter() + seconds
         if self._behind(trails):
             with self._layer.editing(painter) as editor:
@@ -59,7 +59,7 @@ class Trails:
                     index = min(behind, key=self._drawn.__getitem__)
                     self._extend(editor, area, index, trails[index], theme)
         self._layer.show(painter)
-        return bool(self._behind(trails)) and not player.playing
+        return bool(self._behind(trails)) and not playing
 
     def _behind(self, trails: Sequence[Trail]) -> list[int]:
         return [index for index, trail in enumerate(trails) if self._drawn[index] < trail.length]

@@ -6,20 +6,19 @@ import numpy as np
 from PySide6.QtCore import QRect
 from PySide6.QtGui import QColor, QPainter
 
-from gdsim.formatting import number
-from gdsim.gui.player import Player
+from gdsim.formatting import coordinates
+from gdsim.gui.display import Display
 from gdsim.gui.plotting.captions import Caption, draw_colour_bar
 from gdsim.gui.plotting.drawing import draw_dots, draw_pixels
-from gdsim.gui.plotting.height_field import SurfaceTerrain, Surveyor, Terrain
+from gdsim.gui.plotting.height_field import HeightField
 from gdsim.gui.plotting.mapping import Mapping
-from gdsim.gui.studies import Studies
 from gdsim.gui.theme import Theme, mixed, ramp, rgb
+from gdsim.gui.view_registry import ViewType, offers
 from gdsim.gui.views.contour import ContourPlot
 from gdsim.settings import Array
 from gdsim.simulation import Standing
-from gdsim.studies import DIVERGED, UNSETTLED, BasinMap, basin_stages
+from gdsim.studies import DIVERGED, UNSETTLED, BasinMap
 
-SIZE = 256
 LISTED = 6
 _PALEST = 0.78
 
@@ -37,47 +36,34 @@ def diverged_colour(theme: Theme) -> str:
 
 
 def _place(minimum: Array) -> str:
-    return f"({', '.join(number(round(x, 6), 3) for x in minimum)})"
+    return coordinates(minimum.round(6))
 
 
+@ViewType("basins", "Basins", 60, offers("formula"), "positions")
 class BasinPlot(ContourPlot):
-    def __init__(self, player: Player, surveyor: Surveyor, studies: Studies) -> None:
+    def __init__(self, display: Display) -> None:
         super().__init__(
-            player, surveyor, "Basin map", "Click a start to play its run. Scroll to zoom; right-drag to pan."
+            display, "Basin map", "Click a start to play its run. Scroll to zoom; right-drag to pan."
         )
-        self._studies = studies
-        studies.changed.connect(self.refresh)
-
-    def suits(self) -> bool:
-        return isinstance(self.surveyor.terrain, SurfaceTerrain)
 
     @property
     def racers(self) -> Sequence[Standing]:
         """The one whose map this is, and a rival or two; more would hide the map."""
-        selected, standings = self.player.frame.selected, self.player.frame.standings
+        selected, standings = self.frame.selected, self.frame.standings
         rivals = [each for each in standings if each is not selected]
-        return [selected, *rivals * (len(rivals) <= 2)] if selected else []
+        return [selected, *(rivals if len(rivals) <= 2 else ())] if selected else []
 
     @property
     def basins(self) -> BasinMap | None:
-        found, terrain = self._studies.results.get("basins"), self.surveyor.terrain
-        return found if found and terrain and self.racers and len(found.box) == len(terrain.home) else None
+        found, field = self.workspace.studies.results.get("basins"), self.field
+        return found if found and field and self.racers and len(found.box) == len(field.home) else None
 
     def prepare(self) -> None:
         super().prepare()
-        terrain = self.surveyor.terrain
-        if self.racers and terrain:
-            experiment, entrant = self.player.frame.experiment, self.racers[0].entrant
-            box, optimizer = self.axes().box[: len(terrain.home)], entrant.run.optimizer
-            problem = dict(experiment.problem) | {"start": ()}
-            subject = (problem.get("name"), problem.get("formula"), entrant.place, type(optimizer))
-            details = (problem, experiment.seed, experiment.steps, optimizer, box)
-            self._studies.request(
-                "basins", subject, details, basin_stages, experiment, SIZE, entrant.place, box
-            )
+        self.workspace.studies.set_area(self.axes().box)
 
     def ground_key(self, key: object) -> object:
-        return self.hurried(key), self.basins
+        return self.is_changing(key), self.basins
 
     def _step_range(self, basins: BasinMap) -> tuple[float, float]:
         settled = basins.steps[basins.labels >= 0]
@@ -86,8 +72,8 @@ class BasinPlot(ContourPlot):
         )
         return float(low), float(max(high, low + 1))
 
-    def draw_ground(self, painter: QPainter, terrain: Terrain, mapping: Mapping) -> None:
-        theme, basins = self.player.theme, self.basins
+    def draw_ground(self, painter: QPainter, field: HeightField, mapping: Mapping) -> None:
+        theme, basins = self.theme, self.basins
         if basins:
             low, high = self._step_range(basins)
             hues = np.vstack([theme.class_colours(max(1, len(basins.minima))), [rgb(theme.panel)] * 2])[
@@ -101,10 +87,10 @@ class BasinPlot(ContourPlot):
             draw_pixels(
                 painter, colours, mapping.rectangle((*basins.box, *mapping.box[2:])[:4]), smooth=False
             )
-        if len(terrain.labels) == 1:
-            super().draw_ground(painter, terrain, mapping)
+        if len(field.labels) == 1:
+            super().draw_ground(painter, field, mapping)
             return
-        self.ground_of(terrain, mapping).draw_lines(painter, mapping, theme)
+        self.grid_of(field, mapping).draw_lines(painter, mapping, theme)
         if basins:
             for colour, size in ((theme.paper, 8), (theme.ink, 5)):
                 draw_dots(painter, mapping.pixels(basins.minima), colour, size * theme.scale, mapping.area)
@@ -114,16 +100,18 @@ class BasinPlot(ContourPlot):
 
     def draw_margin(self, painter: QPainter, margin: QRect) -> None:
         if self.basins:
-            theme = self.player.theme
+            theme = self.theme
             shades = ramp((theme.muted, theme.paper), np.linspace(0, _PALEST, 12))
             draw_colour_bar(
                 painter, margin, theme, shades, np.rint(np.linspace(*self._step_range(self.basins), 13))
             )
 
     def captions(self) -> list[Caption]:
-        basins, theme, captions = self.basins, self.player.theme, super().captions()
+        basins, theme, captions = self.basins, self.theme, super().captions()
         if not basins:
-            return [*captions, Caption(self._studies.excuse("Mapping…"))] if self.racers else captions
+            return (
+                [*captions, Caption(self.workspace.studies.status("Mapping…"))] if self.racers else captions
+            )
         colours = theme.class_colours(len(basins.minima)).astype(int).tolist()
         for index in np.argsort(-basins.shares, kind="stable")[:LISTED]:
             place = _place(basins.minima[index])
@@ -136,16 +124,21 @@ class BasinPlot(ContourPlot):
             (basins.diverged, "diverge", diverged_colour(theme)),
             (basins.unsettled, "not yet", theme.rule),
         ):
-            captions += [Caption(f"{share:.0%} {name}", "key", swatch=swatch)] * (share > 0)
+            if share > 0:
+                captions.append(Caption(f"{share:.0%} {name}", "key", swatch=swatch))
         entrant = self.racers[0].entrant
-        note = "updating…" if self._studies.is_stand_in("basins") else "the fainter, the more steps it takes."
+        note = (
+            "updating…"
+            if self.workspace.studies.is_outdated("basins")
+            else "the fainter, the more steps it takes."
+        )
         return [*captions, Caption(f"Basins of {entrant.label}; {note}", style=entrant.style)]
 
     def hover_text(self, pixel: Array) -> str:
-        basins, point = self.basins, self.point_at(pixel)
-        if not basins or point is None or self._studies.is_stand_in("basins"):
+        basins, at = self.basins, self.point_at(pixel)
+        if not basins or at is None or self.workspace.studies.is_outdated("basins"):
             return ""
-        shares = (point - basins.box[::2]) / np.diff(basins.box)[::2]
+        shares = (at - basins.box[::2]) / np.diff(basins.box)[::2]
         if not ((shares >= 0) & (shares < 1)).all():
             return ""
         cell = tuple((np.append(shares, 0)[1::-1] * basins.labels.shape).astype(int))
@@ -155,5 +148,5 @@ class BasinPlot(ContourPlot):
 
     def released(self, pixel: Array, was_dragged: bool) -> None:
         self.set_start(pixel)
-        self.player.seek(0)
-        self.player.play()
+        self.playback.seek(0)
+        self.playback.play()

@@ -5,41 +5,27 @@ from functools import partial
 import numpy as np
 from PySide6.QtCore import QRect, QRectF
 from PySide6.QtGui import QPainter
+from PySide6.QtWidgets import QWidget
 
-from gdsim.errors import InputError
 from gdsim.formatting import number
-from gdsim.gui import edits
-from gdsim.gui.player import Player
+from gdsim.gui.display import Display
+from gdsim.gui.panels.sweep_bar import SweepBar
 from gdsim.gui.plotting.canvas import Plot
 from gdsim.gui.plotting.captions import Caption, draw_colour_bar
 from gdsim.gui.plotting.drawing import draw_dots, draw_marker, draw_pixels, draw_segments, inside, joined, pen
 from gdsim.gui.plotting.layer import Layer
 from gdsim.gui.plotting.mapping import Axes, Mapping, Ticks
 from gdsim.gui.plotting.scales import Scale, log_ticks, loss_scale
-from gdsim.gui.studies import Studies
 from gdsim.gui.theme import faded, ramp, rgb
+from gdsim.gui.view_registry import ViewType
 from gdsim.gui.views.basins import diverged_colour, stripes
+from gdsim.gui.widgets import boxed, column
 from gdsim.settings import Array
-from gdsim.studies import Axis, SweepMap, default_vary, parse_vary, sweep_stages
+from gdsim.studies import Axis, SweepMap
 
 # From best to worst, steadily darker, so that it reads in grey and to colour-blind eyes.
 HEAT = ("#fdf3c4", "#a5d6a7", "#4aa3a8", "#3a6a9e", "#33305f")
 SHADES = 32
-
-
-def varied(player: Player) -> list[Axis]:
-    """What the view asks to vary, or the default where that does not suit the selected rule."""
-    selected = player.frame.selected
-    if not selected:
-        return []
-    experiment, entrant = player.frame.experiment, selected.entrant
-    try:
-        axes = [parse_vary(text, entrant.run.optimizer) for text in player.view.vary]
-    except InputError:
-        axes = []
-    return axes or [
-        parse_vary(text, entrant.run.optimizer) for text in default_vary(experiment, entrant.place)
-    ]
 
 
 def _along(axis: Axis, values: Array | float) -> Array:
@@ -57,34 +43,16 @@ def _ticks(axis: Axis) -> Ticks | None:
 
 
 class SweepPlot(Plot):
-    def __init__(self, player: Player, studies: Studies) -> None:
-        super().__init__(player, "Sweep", "Click to adopt those settings.")
-        self._studies = studies
+    def __init__(self, display: Display) -> None:
+        super().__init__(display, "Sweep", "Click to adopt those settings.")
         self._picture = Layer()
-        studies.changed.connect(self.refresh)
 
     @property
     def sweep(self) -> SweepMap | None:
-        return self._studies.results.get("sweep") if self.player.frame.selected else None
-
-    def prepare(self) -> None:
-        frame = self.player.frame
-        if frame.selected:
-            experiment, entrant, axes = (
-                frame.experiment,
-                frame.selected.entrant,
-                varied(self.player),
-            )
-            # The map stays as it is when one of its own cells is adopted.
-            fixed = entrant.run.optimizer.to_data() | {axis.name: str(axis) for axis in axes}
-            vary, problem = [*map(str, axes)], experiment.problem
-            source = [getattr(problem, name, "") for name in ("name", "formula", "dataset", "file", "table")]
-            subject = (source, entrant.place, type(entrant.run.optimizer), vary)
-            details = (problem, experiment.seed, frame.steps, fixed)
-            self._studies.request("sweep", subject, details, sweep_stages, experiment, vary, entrant.place)
+        return self.workspace.studies.results.get("sweep") if self.frame.selected else None
 
     def _values(self, sweep: SweepMap) -> tuple[Array, Scale, str]:
-        if self.player.view.measure == "steps":
+        if self.view.measure == "steps":
             return sweep.steps, Scale(False), "steps to converge"
         scale = loss_scale(True, sweep.floor, np.nanmin(sweep.loss, initial=0.0))
         return sweep.loss, scale, "final " + scale.title("loss" if sweep.floor is None else "f")
@@ -109,10 +77,10 @@ class SweepPlot(Plot):
         return np.quantile(values, np.linspace(0, 1, SHADES + 1)) if values.size else np.arange(SHADES + 1.0)
 
     def draw(self, painter: QPainter, mapping: Mapping) -> None:
-        sweep, selected, theme = self.sweep, self.player.frame.selected, self.player.theme
+        sweep, selected, theme = self.sweep, self.frame.selected, self.theme
         if not sweep or not selected:
             return
-        key = (sweep, mapping, self.player.view.measure, theme, selected.entrant.style)
+        key = (sweep, mapping, self.view.measure, theme, selected.entrant.style)
         self._picture.paint(
             painter, mapping.area, key, partial(self._draw, sweep, mapping, selected.entrant.style)
         )
@@ -132,7 +100,7 @@ class SweepPlot(Plot):
         return np.maximum(scale.place(values[0]), mapping.box[2])
 
     def _draw(self, sweep: SweepMap, mapping: Mapping, style: int, painter: QPainter) -> None:
-        theme, area, values = self.player.theme, mapping.area, self._values(sweep)[0]
+        theme, area, values = self.theme, mapping.area, self._values(sweep)[0]
         colours = np.full((*values.shape, 3), rgb(theme.panel if len(sweep.axes) == 2 else theme.paper))
         if len(sweep.axes) == 2:
             shades = np.searchsorted(self._levels(sweep)[1:-1], values) / (SHADES - 1)
@@ -151,23 +119,28 @@ class SweepPlot(Plot):
             draw_dots(painter, curve[:: 1 + len(curve) // 100], theme.colour(style), 5 * theme.scale, area)
 
     def margin_key(self) -> object:
-        return (self.sweep, self.player.view.measure) if self.sweep and len(self.sweep.axes) == 2 else None
+        return (self.sweep, self.view.measure) if self.sweep and len(self.sweep.axes) == 2 else None
 
     def draw_margin(self, painter: QPainter, margin: QRect) -> None:
         if sweep := self.sweep:
             floor = self._values(sweep)[1].floor
             # Rounding can put a loss a hair below the lowest possible.
             levels = self._levels(sweep) if floor is None else np.maximum(self._levels(sweep) - floor, 0)
-            draw_colour_bar(painter, margin, self.player.theme, ramp(HEAT, np.linspace(0, 1, SHADES)), levels)
+            draw_colour_bar(painter, margin, self.theme, ramp(HEAT, np.linspace(0, 1, SHADES)), levels)
 
     def captions(self) -> list[Caption]:
-        sweep, selected, theme = self.sweep, self.player.frame.selected, self.player.theme
+        sweep, selected, theme = self.sweep, self.frame.selected, self.theme
         if not sweep or not selected:
-            return [Caption(self._studies.excuse("Sweeping…") if selected else "Tick an optimizer to sweep.")]
-        shown = "updating…" if self._studies.is_stand_in("sweep") else self._values(sweep)[2]
+            return [
+                Caption(
+                    self.workspace.studies.status("Sweeping…") if selected else "Tick an optimizer to sweep."
+                )
+            ]
+        shown = "updating…" if self.workspace.studies.is_outdated("sweep") else self._values(sweep)[2]
         captions = [Caption(f"{selected.entrant.label}: {shown}", style=selected.entrant.style)]
-        captions += [Caption("diverges", swatch=diverged_colour(theme))] * bool(sweep.diverged.any())
-        return captions + [Caption("blank: never converges")] * (self.player.view.measure == "steps")
+        if sweep.diverged.any():
+            captions.append(Caption("diverges", swatch=diverged_colour(theme)))
+        return [*captions, Caption("blank: never converges")] if self.view.measure == "steps" else captions
 
     def _cell(self, sweep: SweepMap, pixel: Array) -> tuple[int, int]:
         point = self.mapping.point(pixel)
@@ -185,17 +158,22 @@ class SweepPlot(Plot):
         outcome = "diverges" if sweep.diverged[cell] else f"loss {number(sweep.loss[cell], 6)}{steps}"
         return (
             settings
-            if sweep.pending[cell] or self._studies.is_stand_in("sweep")
+            if sweep.pending[cell] or self.workspace.studies.is_outdated("sweep")
             else f"{settings}: {outcome}"
         )
 
     def pressed(self, pixel: Array) -> None:
-        if (sweep := self.sweep) and (place := self.player.selected) is not None:
+        if (sweep := self.sweep) and (place := self.playback.selected) is not None:
             settings = sweep.settings_at(*self._cell(sweep, pixel))
-            edits.attempt(
-                self.player,
+            self.editor.attempt(
                 lambda e: e.with_optimizer(place, e.optimizers[place].replace(**settings)),
                 "sweep",
             )
 
     dragged = pressed
+
+
+@ViewType("sweep", "Sweep", 90)
+def sweep_view(display: Display) -> QWidget:
+    plot = SweepPlot(display)
+    return plot if display.for_file else boxed(column(SweepBar(display), (plot, 1), spacing=0))

@@ -2,15 +2,13 @@
 
 import os
 from collections.abc import Sequence
-from contextlib import suppress
 from pathlib import Path
 from typing import Any, Self
 
 from gdsim.data.loading import load
 from gdsim.data.settings import SOURCES, DataSettings
-from gdsim.data.tables.roles import FILE_CHANGED
-from gdsim.data.tables.sources import fingerprint, open_file
 from gdsim.errors import InputError, Progress, no_progress
+from gdsim.files import fingerprint
 from gdsim.problems.base import Problem, register_problem
 from gdsim.problems.training.model_settings import ModelSettings
 from gdsim.problems.training.training import Training
@@ -50,25 +48,18 @@ class TrainingSettings(ModelSettings):
     def with_data_file(self, file: str) -> Self:
         return self.model_copy(update={"file": file})
 
-    def file_warning(self) -> str:
-        changed = self.fingerprint and self._present_fingerprint() not in ("", self.fingerprint)
-        return f"{Path(self.file).name}: {FILE_CHANGED}" if changed else ""
+    @property
+    def saved_fingerprint(self) -> str:
+        return self.fingerprint
 
     def to_saved(self, folder: Path, loaded: Problem | None) -> dict[str, Any]:
         """The data file is named relative to the experiment, so that the two can move together."""
         data = self.model_dump()
         if self.file:
-            data["fingerprint"] = (
-                loaded.fingerprint if loaded else self._present_fingerprint() or self.fingerprint
-            )
+            data["fingerprint"] = loaded.fingerprint if loaded else fingerprint(self.file) or self.fingerprint
             if (table := Path(self.file).resolve()).drive == folder.drive:
                 data["file"] = Path(os.path.relpath(table, folder)).as_posix()
         return data
-
-    def _present_fingerprint(self) -> str:
-        with suppress(InputError), open_file(self.file) as file:
-            return fingerprint(file)
-        return ""
 
     def check_measure(self, name: str, point: Sequence[float]) -> None:
         if name.startswith("test_") and not self.test_fraction:

@@ -1,7 +1,5 @@
 """Choosing what to export, and how large."""
 
-from typing import TYPE_CHECKING
-
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QDialog, QFormLayout, QSpinBox
 
@@ -10,25 +8,24 @@ from gdsim.gui.export import Figure, write
 from gdsim.gui.export.figure import LAYOUTS, MAX_SIDE, MIN_SIDE
 from gdsim.gui.export.formats import DEFAULT_SECONDS
 from gdsim.gui.theme import DARK, LIGHT
-from gdsim.gui.view_area import views_of
+from gdsim.gui.view_area import ViewArea
+from gdsim.gui.view_registry import views_of
 from gdsim.gui.widgets import STRETCH, Choice, button, column, described, row
-
-if TYPE_CHECKING:
-    from gdsim.gui.window import Window
+from gdsim.workspace.document import Document
 
 _PICTURES = [("PNG image", ".png"), ("SVG, vector", ".svg"), ("PDF, vector", ".pdf")]
 _FILMS = [("GIF", ".gif"), ("MP4 video", ".mp4")]
 
 
 class ExportDialog(QDialog):
-    def __init__(self, window: "Window", film: bool) -> None:
-        super().__init__(window)
-        self._window, self._film = window, film
+    def __init__(self, area: ViewArea, document: Document, film: bool) -> None:
+        super().__init__(area)
+        self._workspace, self._document, self._film = area.workspace, document, film
         self.setWindowTitle("Export a film" if film else "Export a picture")
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-        views = views_of(window.player.frame.problem) | LAYOUTS
+        views = views_of(area.frame.problem) | LAYOUTS
         self.view = Choice("What", "What to draw.", lambda _: None)
-        self.view.offer([(title, name) for name, title in views.items()], window.stage.view_name)
+        self.view.offer([(title, name) for name, title in views.items()], area.view_name)
         self.format = Choice("Format", "The kind of file.", lambda _: None)
         self.format.offer(_FILMS if film else _PICTURES, ".gif" if film else ".png")
         self.theme = Choice("Theme", "Light suits paper.", lambda _: None)
@@ -41,8 +38,9 @@ class ExportDialog(QDialog):
             QSpinBox(minimum=1, maximum=600, value=int(DEFAULT_SECONDS), suffix=" s"), "Length"
         )
         form = QFormLayout()
-        for widget in (self.view, self.format, self.theme, *self.sides, *[self.seconds] * film):
+        for widget in (self.view, self.format, self.theme, *self.sides, self.seconds):
             form.addRow(widget.accessibleName(), widget)
+        form.setRowVisible(self.seconds, film)
         self.export = button("Export…", "Choose the file.", self._export, "primary")
         self.export.setDefault(True)
         self.setLayout(
@@ -53,25 +51,18 @@ class ExportDialog(QDialog):
         self.setMinimumWidth(340)
 
     def _export(self) -> None:
-        window, suffix = self._window, self.format.value
-        path = window.commands.ask_path("Export", f"*{suffix}", window.commands.name_with(suffix))
-        if not path:
+        workspace, suffix, notices = self._workspace, self.format.value, self._workspace.notices
+        if not (
+            path := self._document.dialogs.pick("Export", f"*{suffix}", self._document.name_with(suffix))
+        ):
             return
-        player, banner = window.player, window.banner
         try:
-            figure = Figure.like(
-                window.stage,
-                self.view.value,
-                (self.sides[0].value(), self.sides[1].value()),
-                self.theme.value,
-            )
+            size = self.sides[0].value(), self.sides[1].value()
+            figure = Figure.like(workspace, self.view.value, size, self.theme.value)
         except InputError as error:
-            player.failed.emit(str(error))
+            notices.fail(error)
         else:
-            step = player.simulation.steps if self._film else player.cursor
-            banner.follow(
-                f"Writing {path.name}",
-                write(figure, path, step, banner.show_progress, self.seconds.value()),
-                f"Wrote {path}.",
-            )
+            step = workspace.editor.simulation.steps if self._film else workspace.playback.cursor
+            writing = write(figure, path, step, notices.show_progress, self.seconds.value())
+            notices.start_task(f"Writing {path.name}", writing, f"Wrote {path}.")
         self.accept()

@@ -1,61 +1,40 @@
-"""The one clock: an editor of the experiment that also owns the cursor, the frame and the timer."""
+"""The cursor and the frame on show: playing, seeking, and walking through a rule."""
 
 import math
 import time
-from typing import Any, TypeVar
-
-from PySide6.QtCore import Qt, QTimer, Signal
 
 from gdsim.experiment import Experiment
-from gdsim.gui.editor import Editor
-from gdsim.gui.theme import LIGHT, Theme
 from gdsim.optimizers import Line, explain
 from gdsim.problems.base import Problem
-from gdsim.problems.surface import Surface
-from gdsim.problems.training import Training
-from gdsim.simulation import Frame, Simulation
-from gdsim.tasks.jobs import Job, finish
+from gdsim.simulation import Frame
+from gdsim.tasks.jobs import Job, T, finish
 from gdsim.tasks.threads import slices_in_thread
+from gdsim.workspace.editor import Editor
+from gdsim.workspace.signals import Signal, subscribe
 
-TICK_MS = 16
 # Seconds of work in a tick while playing; and right after an edit, so that a drag shows whole paths.
 PLAYING_BUDGET, PAUSED_BUDGET, EDIT_BUDGET = 0.005, 0.011, 0.035
-# While paused, surface runs are recorded this far ahead, which makes seeking instant.
+# While paused, runs with a cheap loss are recorded this far ahead, which makes seeking instant.
 RECORD_AHEAD = 100_000
 # A step that takes longer than this is taken on another thread.
 HEAVY_STEP = 0.006
 READOUTS_A_SECOND = 15
 POSITION = Line("w", r"w_t = w_{t-1} + \Delta w_t", "Take the step.")
 
-T = TypeVar("T")
 
-
-class Player(Editor):
-    # Something on the plots moved; and, no faster than people read, the numbers changed.
-    moved = Signal()
-    readout_changed = Signal()
-    playing_changed = Signal()
-
-    def __init__(
-        self,
-        experiment: Experiment,
-        theme: Theme = LIGHT,
-        simulation: Simulation | None = None,
-        exporting: bool = False,
-    ) -> None:
-        super().__init__(experiment, simulation, lambda: self._wake())
-        self.theme = theme
-        self.playing, self.speed = False, 20.0
-        # Whether the plots are being drawn for a file, and so must be complete and explain themselves.
-        self.exporting, self.filming = exporting, False
+class Playback:
+    def __init__(self, editor: Editor, record_ahead: bool) -> None:
+        self._editor, self._scheduler, self._record_ahead = editor, editor.scheduler, record_ahead
+        # Something on the plots moved; the numbers changed, which is said no faster than people read.
+        self.moved, self.readout_changed, self.playing_changed = Signal(), Signal(), Signal()
+        self.playing, self.filming, self.speed = False, False, 20.0
         # In a walk-through, the index of the rule's line that is lit.
         self.line: int | None = None
-        self._timer = QTimer(self, interval=TICK_MS, timerType=Qt.TimerType.PreciseTimer)
-        self._timer.timeout.connect(self.tick)
         self._last_tick = self._last_readout = 0.0
         self._heavy_problem: Problem | None = None
-        self._position = float(min(self.view.step, self.simulation.steps))
-        self.frame: Frame = finish(self.simulation.frame(0, exact=False))
+        self._position = float(min(self._editor.view.step, self._editor.simulation.steps))
+        self.frame: Frame = finish(self._editor.simulation.frame(0, exact=False))
+        subscribe(self._follow, editor.frame_outdated)
         self._refresh()
 
     # What is on show
@@ -68,8 +47,12 @@ class Player(Editor):
     @property
     def is_current(self) -> bool:
         """Whether the frame has caught up with the last edit and with the cursor."""
-        waiting = "build" in self.scheduler or "frame" in self.scheduler
-        return not waiting and self.frame.simulation is self.simulation and self.frame.step == self.cursor
+        waiting = self._editor.is_loading or "frame" in self._scheduler
+        return (
+            not waiting
+            and self.frame.simulation is self._editor.simulation
+            and self.frame.step == self.cursor
+        )
 
     @property
     def in_motion(self) -> bool:
@@ -86,8 +69,11 @@ class Player(Editor):
     @property
     def selected(self) -> int | None:
         """The place of the optimizer in focus: the chosen one if it is racing, or else the first that is."""
-        places = [entrant.place for entrant in self.simulation.entrants]
-        return self.view.selected - 1 if self.view.selected - 1 in places else next(iter(places), None)
+        places, chosen = (
+            [each.place for each in self._editor.simulation.entrants],
+            self._editor.view.selected - 1,
+        )
+        return chosen if chosen in places else next(iter(places), None)
 
     @property
     def lines(self) -> tuple[Line, ...]:
@@ -99,27 +85,10 @@ class Player(Editor):
         return (*explain(optimizer, moment.terms), POSITION)
 
     def snapshot(self) -> Experiment:
-        """The experiment with how it is being looked at, ready to be saved."""
-        return self.experiment.replace(view=self.view.replace(step=self.cursor))
+        """The experiment with its view and the cursor, ready to be saved."""
+        return self._editor.experiment.replace(view=self._editor.view.replace(step=self.cursor))
 
-    def show(self, **changes: Any) -> None:
-        """Change the view."""
-        before, watch = self.view, self._watch
-        self.view = before.replace(**changes)
-        if self._watch != watch:
-            self.simulation = Simulation(
-                self.experiment, self.simulation.problem, self.simulation, self._watch
-            )
-        if self._watch != watch or self.view.selected != before.selected:
-            self._refresh()
-        self.view_changed.emit()
-
-    def set_theme(self, theme: Theme) -> None:
-        self.theme = theme
-        self.view_changed.emit()
-        self.readout_changed.emit()
-
-    def _follow(self, step: int | None = None) -> None:
+    def _follow(self, step: int | None) -> None:
         if step is not None:
             self._position, self.line = float(step), None
             self._set_playing(False)
@@ -128,7 +97,7 @@ class Player(Editor):
     # Moving the cursor
 
     def play(self) -> None:
-        if self.cursor >= self.simulation.steps:
+        if self.cursor >= self._editor.simulation.steps:
             self.seek(0)
         self.line = None
         self._set_playing(True)
@@ -139,11 +108,16 @@ class Player(Editor):
             self._set_playing(False)
             self._refresh()
 
+    def set_speed(self, speed: float) -> None:
+        """In steps a second."""
+        self.speed = speed
+        self.playing_changed.emit()
+
     def toggle(self) -> None:
         self.pause() if self.playing else self.play()
 
     def seek(self, step: float) -> None:
-        self._position = float(min(max(step, 0), self.simulation.steps))
+        self._position = float(min(max(step, 0), self._editor.simulation.steps))
         self._refresh()
 
     def go_to(self, step: int) -> None:
@@ -163,7 +137,7 @@ class Player(Editor):
                 self.line += direction
                 self._announce()
                 return
-            if not 1 <= self.cursor + direction <= self.simulation.steps:
+            if not 1 <= self.cursor + direction <= self._editor.simulation.steps:
                 return
             self.line = 0 if direction > 0 else max(0, len(self.lines) - 1)
         self.seek(self.cursor + direction)
@@ -176,53 +150,34 @@ class Player(Editor):
 
     def _set_playing(self, playing: bool) -> None:
         self.playing, self._last_tick = playing, time.perf_counter()
-        self._wake()
         self.playing_changed.emit()
 
     # The clock
 
     def tick(self) -> None:
+        """Move the cursor on, and give every job some time."""
         now = time.perf_counter()
         if self.playing:
-            # After a hiccup, go on from where we were rather than jump.
+            # After a slow frame, continue without a jump.
             gained = self.speed * max(1e-6, min(now - self._last_tick, 0.1))
-            self._position = min(self._position + gained, float(self.simulation.steps))
+            self._position = min(self._position + gained, float(self._editor.simulation.steps))
         self._last_tick = now
         self._plan()
-        self.scheduler.run(PLAYING_BUDGET if self.playing else PAUSED_BUDGET)
+        self._scheduler.run(PLAYING_BUDGET if self.playing else PAUSED_BUDGET)
         if self.playing:
             self.moved.emit()
-            if self._position >= self.frame.step == self.simulation.steps:
+            if self._position >= self.frame.step == self._editor.simulation.steps:
                 self._set_playing(False)
                 self._announce()
         self._plan()
-        if not self.playing and not self.scheduler:
-            self._timer.stop()
-
-    def settling(self) -> Job[None]:
-        """Finish all the work in hand, for a caller that keeps the time itself."""
-        self._plan()
-        while self.scheduler:
-            self.scheduler.run(0.002)
-            self._plan()
-            yield
-
-    def close(self) -> None:
-        self.playing = False
-        self.scheduler.cancel_all()
-        self._timer.stop()
-
-    def _wake(self) -> None:
-        if not self._timer.isActive() and not self.exporting:
-            self._timer.start()
 
     def _refresh(self) -> None:
-        self._start_frame(self.simulation.within_reach(self.cursor, EDIT_BUDGET))
-        self.scheduler.run(EDIT_BUDGET, "frame")
+        self._start_frame(self._editor.simulation.within_reach(self.cursor, EDIT_BUDGET))
+        self._scheduler.run(EDIT_BUDGET, "frame")
 
     def _plan(self) -> None:
-        simulation, frame = self.simulation, self.frame
-        if "frame" in self.scheduler:
+        simulation, frame = self._editor.simulation, self.frame
+        if "frame" in self._scheduler:
             return
         if frame.step != self.cursor or frame.simulation is not simulation:
             step = simulation.within_reach(
@@ -231,40 +186,38 @@ class Player(Editor):
             if self.playing:
                 self._position = min(self._position, float(step))
             self._start_frame(step)
-        elif self.playing or "idle" in self.scheduler:
+        elif self.playing or "idle" in self._scheduler:
             return
         elif not frame.exact:
-            self.scheduler.start("idle", self.paced(self._frame(frame.step, exact=True)), self._publish)
-        elif isinstance(simulation.problem, Surface) and not self.exporting:
+            self._scheduler.start("idle", self.paced(self._frame(frame.step, exact=True)), self._publish)
+        elif simulation.problem.settings.cheap_loss and self._record_ahead:
             ahead = min(simulation.steps, self.cursor + RECORD_AHEAD)
             if simulation.reached < ahead:
-                self.scheduler.start("idle", self.paced(self._record(ahead)), lambda _: self.moved.emit())
+                self._scheduler.start("idle", self.paced(self._record(ahead)), lambda _: self.moved.emit())
 
     def _start_frame(self, step: int) -> None:
-        self.scheduler.cancel("idle")
-        problem = self.simulation.problem
-        cheap = isinstance(problem, Training) and problem.estimate_is_exact
-        exact = cheap and self.playing and self.speed <= 10
-        self.scheduler.start("frame", self.paced(self._frame(step, exact)), self._publish)
+        self._scheduler.cancel("idle")
+        exact = self._editor.simulation.problem.estimate_is_exact and self.playing and self.speed <= 10
+        self._scheduler.start("frame", self.paced(self._frame(step, exact)), self._publish)
 
     def paced(self, job: Job[T], problem: Problem | None = None) -> Job[T]:
         """A job that takes steps, moved to another thread if one step is too long for a frame."""
-        heavy = self.is_heavy or getattr(problem, "step_cost", 0) * 1e-9 > HEAVY_STEP
+        heavy = self.is_heavy or (problem.step_cost if problem else 0) * 1e-9 > HEAVY_STEP
         return slices_in_thread(job) if heavy else job
 
     @property
     def is_heavy(self) -> bool:
-        if any(run.seconds_per_step > HEAVY_STEP for run in self.simulation.runs):
-            self._heavy_problem = self.simulation.problem
-        return self._heavy_problem is self.simulation.problem
+        if any(run.seconds_per_step > HEAVY_STEP for run in self._editor.simulation.runs):
+            self._heavy_problem = self._editor.simulation.problem
+        return self._heavy_problem is self._editor.simulation.problem
 
     def _record(self, step: int) -> Job[None]:
-        for run in self.simulation.runs:
+        for run in self._editor.simulation.runs:
             yield from run.reach(step)
 
     def _frame(self, step: int, exact: bool) -> Job[Frame]:
-        simulation, selected = self.simulation, self.selected
-        if isinstance(simulation.problem, Surface):
+        simulation, selected = self._editor.simulation, self.selected
+        if simulation.problem.settings.cheap_loss:
             # A short race is recorded whole, so that its axes never jump; a long one, one step ahead.
             whole = simulation.within_reach(simulation.steps, 0.01) == simulation.steps
             yield from self._record(simulation.steps if whole else min(step + 1, simulation.steps))

@@ -9,11 +9,11 @@ from PySide6.QtGui import QColor
 from PySide6.QtWidgets import QDialog, QGridLayout, QProgressBar, QTableWidget, QTableWidgetItem, QWidget
 
 from gdsim.errors import InputError
-from gdsim.gui import edits
-from gdsim.gui.player import Player
+from gdsim.gui.display import Display, Displayed
 from gdsim.gui.widgets import STRETCH, Choice, button, column, described, label, row, say, scrolling
 from gdsim.problems.training import Preview, TrainingSettings, preview
 from gdsim.tasks.threads import in_thread
+from gdsim.workspace import edits
 
 _ENCODINGS = ("utf-8", "utf-16", "cp1252", "cp1250", "cp1251", "cp1253", "cp1254", "cp1256", "mac_roman",
               "shift_jis", "gb18030", "big5", "euc_kr")  # fmt: skip
@@ -30,10 +30,11 @@ _CHOICES = {
 _MAX_COLUMNS_SHOWN = 200
 
 
-class TableDialog(QDialog):
-    def __init__(self, parent: QWidget, player: Player, settings: TrainingSettings) -> None:
+class TableDialog(QDialog, Displayed):
+    def __init__(self, parent: QWidget, display: Display, settings: TrainingSettings) -> None:
         super().__init__(parent)
-        self._player, self.settings, self.shown = player, settings, Preview()
+        self.attach(display)
+        self.settings, self.shown = settings, Preview()
         self.setWindowTitle(f"Train on {Path(settings.file).name or 'the pasted table'}")
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         self.resize(1040, 600)
@@ -63,10 +64,10 @@ class TableDialog(QDialog):
         self._read()
 
     def done(self, result: int) -> None:
-        self._player.scheduler.cancel(self)
+        self.workspace.scheduler.cancel(self)
         super().done(result)
         if result == QDialog.DialogCode.Accepted:
-            edits.switch_problem(self._player, self.settings)
+            edits.switch_problem(self.workspace, self.settings)
 
     def _read(self) -> None:
         self.train.setEnabled(False)
@@ -74,7 +75,7 @@ class TableDialog(QDialog):
         reading = in_thread(
             partial(preview, self.settings), lambda share: self.progress.setValue(int(100 * share))
         )
-        self._player.scheduler.start(self, reading, self._show)
+        self.workspace.scheduler.start(self, reading, self._show)
 
     def _change(self, name: str, value: Any) -> None:
         changes = {name: value, "model": "mlp" if self.settings.model == "mlp" else "auto"}
@@ -108,7 +109,7 @@ class TableDialog(QDialog):
         self.progress.hide()
         self.train.setEnabled(not shown.error)
         say(self.mistake, shown.error)
-        classes = f" in {len(shown.classes)} classes" * bool(shown.classes)
+        classes = f" in {len(shown.classes)} classes" if shown.classes else ""
         self.report.setText("\n".join([f"{shown.rows:,} rows{classes}.", *shown.report]))
         targets = [(name, at + 1) for at, name in enumerate(shown.names)]
         self.choices["target"].offer(targets, shown.target and shown.names.index(shown.target) + 1)
@@ -131,7 +132,7 @@ class TableDialog(QDialog):
         self._fill(shown)
 
     def _fill(self, shown: Preview) -> None:
-        table, theme, columns = self.table, self._player.theme, shown.columns[:_MAX_COLUMNS_SHOWN]
+        table, theme, columns = self.table, self.theme, shown.columns[:_MAX_COLUMNS_SHOWN]
         table.blockSignals(True)
         table.clear()
         table.setColumnCount(len(columns))
