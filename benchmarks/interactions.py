@@ -47,10 +47,9 @@ def on_surfaces() -> Iterator[Row]:
         workspace.playback.seek(1000)
         settle(window)
         yield dragging("Dragging a slider at step 1,000", set_rate)
-        start = workspace.editor.experiment.with_problem
         yield dragging(
             "Dragging the start at step 1,000",
-            lambda move: workspace.editor.edit(start(start=(move / 200 - 1.5, 2))),
+            lambda move: workspace.editor.set_problem(start=(move / 200 - 1.5, 2)),
         )
         workspace.editor.show(name="3d", overlays=list(OVERLAYS))
         settle(window)
@@ -148,9 +147,7 @@ def in_training() -> Iterator[Row]:
         )
         yield Row("1,000,000 rows: longest block seeking and in each view", blocked, "ms", at_most=BLOCK_MS)
         whole = workspace.editor.experiment.with_problem(batch_size=0).replace(epochs=3)
-        blocked = longest(
-            window, lambda: workspace.editor.edit(whole, rewind=True), lambda: workspace.playback.seek(2)
-        )
+        blocked = longest(window, lambda: workspace.editor.replace(whole), lambda: workspace.playback.seek(2))
         yield Row("1,000,000 rows: longest block with full batches", blocked, "ms", at_most=BLOCK_MS)
 
 

@@ -22,6 +22,7 @@ from gdsim.gui.app import SWITCH_INTERVAL
 from gdsim.gui.qapplication import application
 from gdsim.gui.window import Window
 from gdsim.workspace import Workspace
+from gdsim.workspace.history import History
 
 FRAME_MS = 16.7
 
@@ -61,11 +62,12 @@ def opened(experiment: Experiment) -> Iterator[Window]:
         window = Window(Workspace(load("bowl")), Path(folder))
         window.resize(1400, 900)
         window.show()
-        window.workspace.editor.open(experiment)
+        window.workspace.editor.open(experiment, History())
         turns_until(for_seconds(0.2))
         settle(window)
         gc.freeze()
         yield window
+        window.document.path = None
         window.close()
         window.deleteLater()
 
@@ -75,7 +77,8 @@ def playing(window: Window, name: str, speed: float, seconds: float = 3) -> Iter
     workspace, plot, painted = window.workspace, window.panel.view_area.plots[0], []
     draw = plot.draw
     plot.draw = lambda *args: (painted.append(time.perf_counter()), draw(*args))
-    workspace.playback.speed, over = speed, for_seconds(seconds)
+    over = for_seconds(seconds)
+    workspace.playback.set_speed(speed)
     workspace.playback.play()
     turns = turns_until(lambda: over() or not workspace.playback.playing)
     workspace.playback.pause()

@@ -39,7 +39,9 @@ class Experiment(Settings):
     # One of the two is the length of the race; the other is 0.
     steps: int = setting(0, "Steps", "How long the race is.", span=(10, 1e5), log=True, ge=0, le=MAX_STEPS)
     epochs: int = setting(0, "Epochs", "Passes over the data.", span=(1, 1000), log=True, ge=0, le=MAX_STEPS)
-    seed: int = setting(0, "Seed", "Decides first weights, minibatches and noise.", ge=0, lt=2**32)
+    seed: int = setting(
+        0, "Seed", "Decides first weights, minibatches and noise.", advanced=True, ge=0, lt=2**32
+    )
     problem: Annotated[ProblemSettings, PlainValidator(parse_problem)]
     optimizers: tuple[Annotated[Optimizer, PlainValidator(parse_optimizer)], ...] = ()
     view: View = Field(default_factory=View)

@@ -42,11 +42,11 @@ class DataSettings(Settings):
 
     size: int = setting(
         1000, "Points", "How many points to generate.",
-        span=(20, 100_000), log=True, when=_GENERATED, ge=2, le=MAX_ROWS,
+        span=(20, 100_000), log=True, when=_GENERATED, advanced=True, ge=2, le=MAX_ROWS,
     )  # fmt: skip
     noise: float = setting(
         0.1, "Noise", "The standard deviation of the scatter.",
-        span=(0.01, 5), log=True, when=_GENERATED, ge=0, le=1e6,
+        span=(0.01, 5), log=True, when=_GENERATED, advanced=True, ge=0, le=1e6,
     )  # fmt: skip
     data_seed: int = setting(
         0, "Data seed", "Picks the generated points and the rows held out for testing.",
@@ -54,8 +54,9 @@ class DataSettings(Settings):
     )  # fmt: skip
 
     test_fraction: float = setting(
-        0.25, "Test share", "The share of rows held out of training.", span=(0, 0.9), ge=0, lt=1
-    )
+        0.25, "Test share", "The share of rows held out of training.",
+        span=(0, 0.9), advanced=True, ge=0, lt=1,
+    )  # fmt: skip
     degree: int = setting(
         1, "Polynomial degree", "Adds products of the numeric features, up to this degree.",
         span=(1, 10), advanced=True, ge=1, le=30,

@@ -23,7 +23,8 @@ def no_leaks(qapp, monkeypatch):
     )
     before = set(qapp.topLevelWidgets())
     yield
-    qapp.sendPostedEvents(None, QEvent.Type.DeferredDelete)
+    for _ in range(2):
+        qapp.sendPostedEvents(None, QEvent.Type.DeferredDelete)
     leaked = [type(widget).__name__ for widget in set(qapp.topLevelWidgets()) - before]
     assert not leaked
     assert not [timer for timer in timers if isValid(timer) and timer.isActive()]

@@ -1,7 +1,6 @@
 """The top of the sidebar: the kind of problem, its settings, and how long the race is."""
 
 from collections.abc import Collection
-from dataclasses import replace
 from typing import Any
 
 from PySide6.QtWidgets import QTabBar
@@ -15,8 +14,6 @@ from gdsim.gui.widgets import column, control
 from gdsim.problems.base import PROBLEMS
 from gdsim.workspace import edits
 from gdsim.workspace.signals import subscribe
-
-_FOLDED = ("seed", "noise", "size", "test_fraction", "activation")
 
 
 class ProblemPanel(Panel):
@@ -32,9 +29,7 @@ class ProblemPanel(Panel):
         self._forms: dict[str, Form] = {}
         for kind, settings in PROBLEMS.items():
             self.mode.addTab(settings.title or kind)
-            controls = [*settings.controls(), *Experiment.controls()]
-            folded = [replace(each, advanced=True) if each.name in _FOLDED else each for each in controls]
-            self._forms[kind] = Form(self.editor, folded, self._set)
+            self._forms[kind] = Form(self.editor, [*settings.controls(), *Experiment.controls()], self._set)
         self.mode.currentChanged.connect(lambda at: edits.switch_kind(self.workspace, [*self._forms][at]))
         self.setLayout(column(self.mode, self.surface, self.training, *self._forms.values(), spacing=4))
         subscribe(self._follow, self.editor.experiment_changed)

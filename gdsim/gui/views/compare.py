@@ -20,6 +20,8 @@ from gdsim.gui.theme import faded
 from gdsim.gui.view_registry import ViewType
 from gdsim.gui.widgets import boxed, column
 from gdsim.studies import Comparison
+
+
 class ComparisonPlot(Plot):
     def __init__(self, display: Display) -> None:
         super().__init__(

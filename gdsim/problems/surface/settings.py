@@ -38,14 +38,10 @@ class SurfaceSettings(ProblemSettings):
     box: tuple[float, ...] = ()
     parameters: dict[str, float] = {}
     noise: float = setting(
-        0.0,
-        "Gradient noise",
+        0.0, "Gradient noise",
         "Standard deviation of the random error added to each gradient, the same for every optimizer",
-        span=(0.0, 10.0),
-        symbol=r"\sigma",
-        ge=0,
-        le=MAX_COORDINATE,
-    )
+        span=(0.0, 10.0), symbol=r"\sigma", advanced=True, ge=0, le=MAX_COORDINATE,
+    )  # fmt: skip
 
     @field_validator("name")
     @classmethod

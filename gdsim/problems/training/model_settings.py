@@ -25,7 +25,7 @@ class ModelSettings(DataSettings, ProblemSettings):
         when=_NETWORK, max_length=100,
     )  # fmt: skip
     activation: Literal["relu", "tanh", "sigmoid"] = setting(
-        "relu", "Activation", "The bend in each hidden unit.", when=_NETWORK
+        "relu", "Activation", "The bend in each hidden unit.", when=_NETWORK, advanced=True
     )
     batch_size: int = setting(
         50, "Batch size", "Rows behind each gradient; 0 uses them all.", span=(0, 512), ge=0
