@@ -2,6 +2,7 @@
 
 import tempfile
 from collections.abc import Callable, Iterator
+from functools import partial
 from itertools import count
 from pathlib import Path
 
@@ -38,10 +39,7 @@ def on_surfaces() -> Iterator[Row]:
         workspace = window.workspace
 
         def set_rate(move: int) -> None:
-            adam = workspace.editor.experiment.optimizers[6]
-            workspace.editor.edit(
-                workspace.editor.experiment.with_optimizer(6, adam.replace(lr=0.05 + move / 1000))
-            )
+            workspace.editor.set_optimizer(6, lr=0.05 + move / 1000)
             assert workspace.playback.frame.step == 1000
 
         workspace.playback.seek(1000)
@@ -111,10 +109,8 @@ def on_surfaces() -> Iterator[Row]:
         workspace, waits = window.workspace, []
         workspace.editor.show(name="basins", selected=7)
         for lr in np.linspace(0.05, 0.3, 40):
-            changed = workspace.editor.experiment.with_optimizer(6, gdsim.Adam(lr=lr))
-            waits.append(
-                seconds(lambda changed=changed: longest(window, lambda: workspace.editor.edit(changed)))
-            )
+            move = partial(workspace.editor.set_optimizer, 6, lr=lr)
+            waits.append(seconds(partial(longest, window, move)))
         yield Row("From a slider's move to a sharp 256×256 basin map", 1000 * np.median(waits[-10:]), "ms")
 
 

@@ -12,7 +12,7 @@ from gdsim.errors import InputError
 from gdsim.formatting import counted
 
 
-class Line(NamedTuple):
+class NumberedRow(NamedTuple):
     """A row with its number, counted from 1 as an editor or a spreadsheet shows it."""
 
     number: int
@@ -37,7 +37,7 @@ def is_comment(cells: Row) -> bool:
 class Layout:
     """`names` has an empty name for a column without one; the data begins at `head[start]`."""
 
-    def __init__(self, head: Sequence[Line], header: str, found: Format) -> None:
+    def __init__(self, head: Sequence[NumberedRow], header: str, found: Format) -> None:
         body = [line.cells for line in head if not is_comment(line.cells)] or [line.cells for line in head]
         lengths = Counter(len(cells) for cells in reversed(body) if len(filled(cells)) > 1)
         if not lengths:
@@ -77,7 +77,7 @@ class Layout:
         count = counted(len(cells if len(cells) < self.width else trimmed(cells)), "value")
         return InputError(f"row {row} has {count}, but the table has {self.width} columns")
 
-    def _is_title(self, head: Sequence[Line], place: int) -> bool:
+    def _is_title(self, head: Sequence[NumberedRow], place: int) -> bool:
         row, cells = head[place]
         texts = filled(cells)
         if not is_word(texts[0]):
@@ -134,7 +134,7 @@ class Layout:
             "its row looks like data; mend it, or set `header` if the row holds the columns' names"
         )
 
-    def _consider_as_header(self, titles: list[Line], found: Format) -> None:
+    def _consider_as_header(self, titles: list[NumberedRow], found: Format) -> None:
         """With no header found, the last title may be one: commented out, or of the wrong length."""
         row, cells = titles[-1]
         if is_comment(cells):
@@ -150,7 +150,7 @@ def _mostly_numbers(cells: Row) -> bool:
     return sum(map(is_number, cells)) > sum(map(is_word, cells))
 
 
-def decimal_mark(lines: Sequence[Line], names: Sequence[str], separator: str) -> str:
+def decimal_mark(lines: Sequence[NumberedRow], names: Sequence[str], separator: str) -> str:
     """The mark that most cells need. A table in which every such cell reads both ways is refused."""
     votes: Counter[str] = Counter()
     doubt = ""

@@ -15,7 +15,7 @@ from gdsim.data.samples import stage
 from gdsim.data.settings import READING, DataSettings
 from gdsim.data.tables.cells import is_word, quoted
 from gdsim.data.tables.columns import Column
-from gdsim.data.tables.layout import Layout, Line, decimal_mark, filled, is_comment
+from gdsim.data.tables.layout import Layout, NumberedRow, decimal_mark, filled, is_comment
 from gdsim.data.tables.sources import (
     Format,
     Row,
@@ -94,11 +94,11 @@ def _fill(table: Table, rows: Iterator[Row], settings: DataSettings, progress: P
     gatherer.finish(stage(progress, 0.9, 1))
 
 
-def _head(rows: Iterator[Row]) -> list[Line]:
+def _head(rows: Iterator[Row]) -> list[NumberedRow]:
     head, cells = [], 0
     for number, row in enumerate(rows, 1):
         if filled(row):
-            head.append(Line(number, row))
+            head.append(NumberedRow(number, row))
             cells += len(row)
             if len(head) >= 2 * _CHUNK_ROWS or (cells > _CHUNK_CELLS and len(head) > 20):
                 break
@@ -119,7 +119,7 @@ class _Gatherer:
     def __init__(self, table: Table, layout: Layout) -> None:
         self._table, self._layout = table, layout
         # Rows that are notes if nothing follows them, and otherwise data.
-        self._held: list[Line] = []
+        self._held: list[NumberedRow] = []
         self._comments = 0
 
     def add(self, rows: list[Row], first: int) -> None:
@@ -130,9 +130,11 @@ class _Gatherer:
             if not any(any(cells[spare::length]) for spare in range(width, length)):
                 self._store(cells, length, list(range(first, first + len(rows))))
                 return
-        self.add_lines([Line(number, row) for number, row in enumerate(rows, first) if "".join(row).strip()])
+        self.add_lines(
+            [NumberedRow(number, row) for number, row in enumerate(rows, first) if "".join(row).strip()]
+        )
 
-    def add_lines(self, lines: list[Line]) -> None:
+    def add_lines(self, lines: list[NumberedRow]) -> None:
         layout, data = self._layout, []
         for line in lines:
             if not layout.fits(line.cells) and is_comment(line.cells):

@@ -14,7 +14,7 @@ class Parameter(Settings):
     log: bool = False
 
 
-class Entry(Settings):
+class CatalogueEntry(Settings):
     """`rates` holds, by kind of optimizer, a learning rate that shows the surface well within `steps`."""
 
     title: str
@@ -40,6 +40,6 @@ class Entry(Settings):
 
 
 @cache
-def catalogue() -> dict[str, Entry]:
+def catalogue() -> dict[str, CatalogueEntry]:
     """The built-in surfaces by name, in the order they are shown."""
-    return {name: Entry.parse(entry) for name, entry in read_toml(resource("surfaces.toml")).items()}
+    return {name: CatalogueEntry.parse(entry) for name, entry in read_toml(resource("surfaces.toml")).items()}

@@ -9,7 +9,7 @@ from pydantic import field_validator, model_validator
 
 from gdsim.errors import InputError, Progress, no_progress, unknown
 from gdsim.problems.base import Problem, ProblemSettings, register_problem
-from gdsim.problems.surface.catalogue import Entry, Parameter, catalogue
+from gdsim.problems.surface.catalogue import CatalogueEntry, Parameter, catalogue
 from gdsim.problems.surface.formula import Formula, parse_formula
 from gdsim.problems.surface.formula.latex import name_latex
 from gdsim.problems.surface.surface import MAX_COORDINATE, Surface
@@ -100,7 +100,7 @@ class SurfaceSettings(ProblemSettings):
         return hash((self.text, self.start, self.box, *self.parameters.values(), self.noise))
 
     @property
-    def entry(self) -> Entry | None:
+    def entry(self) -> CatalogueEntry | None:
         """The catalogue's entry, unless the formula was typed."""
         return catalogue().get(self.name)
 

@@ -26,7 +26,7 @@ class Penalty:
         return self._l1 * np.sign(w) + self.l2 * w
 
 
-class Form:
+class BatchSettings:
     """What all batches of one length have in common."""
 
     def __init__(self, model: Network, penalty: Penalty | None, rows: int, summed: bool, noisy: bool) -> None:
@@ -39,28 +39,30 @@ class Form:
 class Batch:
     """The penalised loss over some rows, and its derivatives."""
 
-    __slots__ = ("_form", "_inputs", "_targets")
+    __slots__ = ("_inputs", "_shared", "_targets")
 
-    def __init__(self, form: Form, inputs: Array, targets: Array) -> None:
-        self._form, self._inputs, self._targets = form, inputs, targets
+    def __init__(self, shared: BatchSettings, inputs: Array, targets: Array) -> None:
+        self._shared, self._inputs, self._targets = shared, inputs, targets
 
     @property
     def shapes(self) -> tuple[tuple[int, ...], ...]:
-        return self._form.model.shapes
+        return self._shared.model.shapes
 
     @property
     def noisy(self) -> bool:
-        return self._form.noisy
+        return self._shared.noisy
 
     def gradient(self, w: Array) -> Array:
-        form = self._form
-        gradient = form.model.gradient(w, self._inputs, self._targets, form.scale)
-        return gradient if form.penalty is None else self._penalise(gradient, w)
+        shared = self._shared
+        gradient = shared.model.gradient(w, self._inputs, self._targets, shared.scale)
+        return gradient if shared.penalty is None else self._penalise(gradient, w)
 
     def value(self, w: Array) -> float:
-        form, model = self._form, self._form.model
+        shared, model = self._shared, self._shared.model
         total = sum(model.head.losses(model.outputs(w, x), y).sum() for x, y in self._pieces(model.chunk))
-        return float(total * form.scale + (form.weight * form.penalty.value(w) if form.penalty else 0))
+        return float(
+            total * shared.scale + (shared.weight * shared.penalty.value(w) if shared.penalty else 0)
+        )
 
     def hessian(self, w: Array) -> Array:
         hessian = self._hessian_times(w, np.eye(len(w)))
@@ -70,16 +72,16 @@ class Batch:
         return self._hessian_times(w, v[None])[0]
 
     def _hessian_times(self, w: Array, directions: Array) -> Array:
-        form = self._form
+        shared = self._shared
         total = np.zeros(directions.shape)
-        for inputs, coded in self._pieces(max(form.model.chunk // len(directions), 64)):
-            total += form.model.hessian_times(w, directions, inputs, coded)
-        total *= form.scale
-        return total + form.weight * form.penalty.l2 * directions if form.penalty else total
+        for inputs, coded in self._pieces(max(shared.model.chunk // len(directions), 64)):
+            total += shared.model.hessian_times(w, directions, inputs, coded)
+        total *= shared.scale
+        return total + shared.weight * shared.penalty.l2 * directions if shared.penalty else total
 
     def _penalise(self, gradient: Array, w: Array) -> Array:
-        form = self._form
-        return gradient + form.weight * form.penalty.gradient(w) if form.penalty else gradient
+        shared = self._shared
+        return gradient + shared.weight * shared.penalty.gradient(w) if shared.penalty else gradient
 
     def _pieces(self, size: int) -> Iterable[tuple[Array, Array]]:
         return ((self._inputs[rows], self._targets[:, rows]) for rows in chunks(len(self._inputs), size))
@@ -90,22 +92,24 @@ class LongBatch(Batch):
 
     __slots__ = ("_picked",)
 
-    def __init__(self, form: Form, inputs: Array, targets: Array, picked: Array | None = None) -> None:
-        super().__init__(form, inputs, targets)
+    def __init__(
+        self, shared: BatchSettings, inputs: Array, targets: Array, picked: Array | None = None
+    ) -> None:
+        super().__init__(shared, inputs, targets)
         self._picked = picked
 
     def gradient(self, w: Array) -> Array:
-        model = self._form.model
+        model = self._shared.model
         gradient = np.zeros(model.size)
         for inputs, coded in self._pieces(model.chunk):
-            gradient += model.gradient(w, inputs, coded, self._form.scale)
+            gradient += model.gradient(w, inputs, coded, self._shared.scale)
         return self._penalise(gradient, w)
 
     def _pieces(self, size: int) -> Iterable[tuple[Array, Array]]:
         picked = self._picked
         for span in chunks(len(self._inputs if picked is None else picked), size):
             rows = span if picked is None else picked[span]
-            yield self._form.model.pack(self._inputs[rows], self._targets[rows])
+            yield self._shared.model.pack(self._inputs[rows], self._targets[rows])
 
 
 class Batches:
@@ -126,7 +130,9 @@ class Batches:
         self.per_epoch = -(-rows // self.size) if rows else 1
         self._inputs, self._targets = inputs, targets
         short = rows - self.size * (self.per_epoch - 1)
-        self._forms = [Form(model, penalty, n, summed, self.per_epoch > 1) for n in (self.size, short)]
+        self._settings = [
+            BatchSettings(model, penalty, n, summed, self.per_epoch > 1) for n in (self.size, short)
+        ]
         self._long = self.size > model.chunk
         self._small = not self._long and inputs.size + rows * model.head.outputs <= _SMALL_CELLS
         self._order = lru_cache(3)(partial(_order, seed, rows))
@@ -142,22 +148,22 @@ class Batches:
         return batch
 
     def _whole(self) -> Batch:
-        form = self._forms[0]
+        shared = self._settings[0]
         if self._long:
-            return LongBatch(form, self._inputs, self._targets)
-        return Batch(form, *form.model.pack(self._inputs, self._targets))
+            return LongBatch(shared, self._inputs, self._targets)
+        return Batch(shared, *shared.model.pack(self._inputs, self._targets))
 
     def _make(self, steps_before: int) -> Batch:
         epoch, place = divmod(steps_before, self.per_epoch)
-        form = self._forms[place == self.per_epoch - 1]
+        shared = self._settings[place == self.per_epoch - 1]
         span = slice(place * self.size, (place + 1) * self.size)
         if self._small:
             inputs, coded = self._shuffled(epoch)
-            return Batch(form, inputs[span], coded[:, span])
+            return Batch(shared, inputs[span], coded[:, span])
         rows = self._order(epoch)[span]
         if self._long:
-            return LongBatch(form, self._inputs, self._targets, rows)
-        return Batch(form, *form.model.pack(self._inputs.take(rows, axis=0), self._targets[rows]))
+            return LongBatch(shared, self._inputs, self._targets, rows)
+        return Batch(shared, *shared.model.pack(self._inputs.take(rows, axis=0), self._targets[rows]))
 
 
 def _order(seed: int, rows: int, epoch: int) -> Array:

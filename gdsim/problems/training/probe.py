@@ -4,7 +4,7 @@ from functools import cached_property
 
 import numpy as np
 
-from gdsim.problems.training.batches import Form, LongBatch, Penalty
+from gdsim.problems.training.batches import BatchSettings, LongBatch, Penalty
 from gdsim.problems.training.metrics import Split
 from gdsim.problems.training.network import Network
 from gdsim.settings import Array
@@ -22,7 +22,9 @@ class Probe:
     def __init__(self, model: Network, penalty: Penalty | None, sample: Split, is_whole: bool) -> None:
         rows, width = sample.inputs.shape
         self._model, self._inputs = model, sample.inputs
-        self._batch = LongBatch(Form(model, penalty, rows, False, False), sample.inputs, sample.targets)
+        self._batch = LongBatch(
+            BatchSettings(model, penalty, rows, False, False), sample.inputs, sample.targets
+        )
         enough = 1 if is_whole else _ROWS_A_WEIGHT * width * model.sizes[1]
         self._usable = width <= _MOST_INPUTS and rows >= enough
 
