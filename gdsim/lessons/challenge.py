@@ -37,15 +37,7 @@ _LOOKS = {"box", "fingerprint"}
 
 class Judgement(NamedTuple):
     passed: bool
-    reason: str
-    # Whether a run was measured against the goal, and not turned down for breaking a rule.
-    measured: bool = False
-
-    @property
-    def message(self) -> str:
-        return f"{'Solved' if self.passed else 'Not yet'}: {self.reason}" if self.measured else self.reason
-
-
+    message: str
 class Rules(Settings):
     """A challenge as its file gives it. A distance or loss is the most allowed, an accuracy the least."""
 
@@ -135,7 +127,7 @@ class Challenge:
             found, wanted = _distinguishable(name, value, target)
             reports.append(f"{_TARGETS[name]} {found} (the goal is at {side} {wanted})")
         passed = max(shortfalls) <= 0
-        return max(shortfalls), Judgement(passed, f"{label} ends with {listed(reports)}.", True)
+        return max(shortfalls), Judgement(passed, f"{label} ends with {listed(reports)}.")
 
     def _aim(self, name: str, target: float) -> str:
         if name == "distance":

@@ -31,11 +31,11 @@ def test_the_message_says_how_near(page_with):
     # 4 × 0.8¹⁰, and 5 × 0.6¹⁰.
     assert judge(page_with(), {}) == (
         False,
-        "Not yet: SGD ends with distance 0.429 (the goal is at most 0.1).",
+        "SGD ends with distance 0.429 (the goal is at most 0.1).",
     )
     assert judge(page_with(), SOLVED) == (
         True,
-        "Solved: SGD ends with distance 0.0302 (the goal is at most 0.1).",
+        "SGD ends with distance 0.0302 (the goal is at most 0.1).",
     )
     assert "0.4295 (the goal is at most 0.429)" in judge(page_with(distance=0.429), {}).message
 
@@ -79,7 +79,7 @@ def test_another_problem_never_counts(page_with, problem):
 def test_looks_and_extra_runs_do_no_harm(page_with):
     rivals = [{"kind": "newton"}, {"kind": "sgd", "lr": 9}, {"kind": "sgd", "lr": 0.2, "label": "Mine"}]
     change = {"optimizers": rivals, "problem": {"box": [-9, 9, -9, 9]}, "view": {"name": "3d"}}
-    assert judge(page_with(), change).message.startswith("Solved: Mine")
+    assert judge(page_with(), change).message.startswith("Mine")
 
 
 def test_a_run_that_diverges_or_is_unfinished_fails(page_with):

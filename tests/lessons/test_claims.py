@@ -59,5 +59,5 @@ def test_a_challenge_must_need_work_and_have_a_solution(lesson_of):
     easy, hard = ({"challenge": {"loss": loss, "solution": {}}} for loss in (1, 0.1))
     assert check_lesson(lesson_of(easy, hard)) == [
         "page 1: challenge: is already solved by the settings that the page stages",
-        "page 2: challenge: solution: Not yet: SGD ends with loss 0.184 (the goal is at most 0.1).",
+        "page 2: challenge: solution: SGD ends with loss 0.184 (the goal is at most 0.1).",
     ]

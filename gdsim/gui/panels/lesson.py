@@ -96,7 +96,7 @@ class LessonPanel(Panel):
         if page.challenge:
             parts.append(f"<p><b>Goal:</b> {plain(page.challenge.goal)}</p>")
         if state.judgement:
-            why = state.judgement.reason
+            why = state.judgement.message
             parts.append(f"<p>{_verdict(state.is_solved, 'Done!', 'Not yet.', theme)}{plain(why)}</p>")
         if page.question:
             parts += [self._html(page.question, "font-weight:600"), self._choices()]
