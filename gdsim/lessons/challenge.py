@@ -38,6 +38,8 @@ _LOOKS = {"box", "fingerprint"}
 class Judgement(NamedTuple):
     passed: bool
     message: str
+
+
 class Rules(Settings):
     """A challenge as its file gives it. A distance or loss is the most allowed, an accuracy the least."""
 

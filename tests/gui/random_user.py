@@ -16,9 +16,9 @@ from PySide6.QtWidgets import QAbstractButton, QApplication, QFileDialog, QTabBa
 import gdsim
 from gdsim.experiment import examples
 from gdsim.formatting import number
-from gdsim.gui.qapplication import application
 from gdsim.gui.fields import Entry, Slider
 from gdsim.gui.plotting.canvas import Plot
+from gdsim.gui.qapplication import application
 from gdsim.gui.widgets import Choice
 from gdsim.gui.window import Window
 from gdsim.lessons import lessons

@@ -38,6 +38,7 @@ def render_map(experiment: Experiment, place: int, result: Any, out: Path) -> No
     name = "basins" if isinstance(result, BasinMap) else "sweep"
     experiment = experiment.with_optimizer(place, experiment.optimizers[place].replace(enabled=True))
     experiment = experiment.replace(view=experiment.view.replace(selected=place + 1, zoom=(), step=0))
+
     def start() -> Job[None]:
         figure = Figure(experiment, Simulation(experiment), name, DEFAULT_SIZE, LIGHT)
         figure.workspace.studies.give(name, result)

@@ -9,6 +9,7 @@ from gdsim.data.limits import MAX_WEIGHTS
 from gdsim.data.settings import DataSettings
 from gdsim.errors import InputError
 from gdsim.problems.base import ProblemSettings
+from gdsim.problems.training.network import ACTIVATIONS
 from gdsim.settings import setting
 
 _NETWORK = {"model": ("mlp",)}
@@ -24,7 +25,7 @@ class ModelSettings(DataSettings, ProblemSettings):
         (100,), "Hidden layers", "The units in each hidden layer, such as 16, 16.",
         when=_NETWORK, max_length=100,
     )  # fmt: skip
-    activation: Literal["relu", "tanh", "sigmoid"] = setting(
+    activation: Literal[*ACTIVATIONS] = setting(  # type: ignore[valid-type]
         "relu", "Activation", "The bend in each hidden unit.", when=_NETWORK, advanced=True
     )
     batch_size: int = setting(

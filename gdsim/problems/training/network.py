@@ -26,6 +26,8 @@ class Activation(NamedTuple):
     apply: Callable[[Array], Array]
     slope: Callable[[Array], Array]
     second_over_slope: Callable[[Array], Array]
+    # The first weights that suit it.
+    init: str = "glorot"
 
 
 def _relu(z: Array) -> Array:
@@ -41,7 +43,7 @@ def _sigmoid(z: Array) -> Array:
 
 
 ACTIVATIONS = {
-    "relu": Activation(_relu, lambda a: a > _ZERO, lambda a: _ZERO),
+    "relu": Activation(_relu, lambda a: a > _ZERO, lambda a: _ZERO, "he"),
     "tanh": Activation(lambda z: np.tanh(z, z), lambda a: ONE - a * a, lambda a: -2 * a),
     "sigmoid": Activation(_sigmoid, lambda a: a * (ONE - a), lambda a: 1 - 2 * a),
 }
@@ -81,7 +83,7 @@ class Network:
 
     def gradient(self, w: Array, inputs: Array, coded: Array, scale: Array) -> Array:
         """`scale` times the summed gradient of the rows' losses, in as few NumPy calls as can be."""
-        apply, slope, _ = self.activation
+        apply, slope, _, _ = self.activation
         spans, sizes = self._spans, self.sizes
         layers = [w[span].reshape(shape) for span, shape in spans]
         below = [inputs.T]
@@ -105,7 +107,7 @@ class Network:
 
         Each quantity of backpropagation is carried along with its derivative in each direction, `d_...`.
         """
-        apply, slope, second_over_slope = self.activation
+        apply, slope, second_over_slope, _ = self.activation
         layers, d_layers = self.layers(w), self.layers(directions)
         z, d_z = layers[0].T @ inputs.T, d_layers[0].mT @ inputs.T
         hidden = []

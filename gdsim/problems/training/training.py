@@ -211,7 +211,7 @@ class Training(Problem):
             if len(settings.start) != network.size:
                 raise InputError(f"start: the model has {network.size} weights, not {len(settings.start)}")
             return np.array(settings.start, dtype=float)
-        suited = "zeros" if len(network.sizes) == 2 else "he" if settings.activation == "relu" else "glorot"
+        suited = "zeros" if len(network.sizes) == 2 else network.activation.init
         init = suited if settings.init == "auto" else settings.init
         return network.first_weights(init, np.random.default_rng(seed))
 
