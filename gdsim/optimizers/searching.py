@@ -9,21 +9,26 @@ from gdsim.optimizers import fields
 from gdsim.optimizers.base import Optimizer
 from gdsim.optimizers.decay import adds_decay
 from gdsim.optimizers.gradient import Gradient, dot
-from gdsim.optimizers.line_search import backtrack, find_bottom
+from gdsim.optimizers.line_search import WOLFE_TOLERANCE, backtrack, find_bottom
 from gdsim.optimizers.lines import GRADIENT, Line, Terms, step_line
 from gdsim.settings import Array, setting
 
-Search = Literal["exact", "backtracking", "none"]
-# PyTorch's bound on s·y, below which a pair is not kept.
+Search = Literal["exact", "wolfe", "backtracking", "none"]
+# PyTorch's bound on s·y, below which a pair is not kept. It depends on the scale of the loss.
 _LEAST_CURVATURE = 1e-10
+# With a search, the bound is on the cosine of s and y instead, and on what is safe to divide by.
+_LEAST_COSINE, _LEAST_DIVISOR = 1e-14, 1e-280
 
 
 def _search(default: Search) -> Any:
-    text = "Go to the bottom of the line, halve the step until the loss falls, or take it unchecked."
+    text = (
+        "Go to the bottom of the line (exact), go until it gets flatter (wolfe), "
+        "halve the step until the loss falls (backtracking), or take it unchecked."
+    )
     return setting(default, "Line search", text)
 
 
-def _ratio(top: Any, bottom: Any, least: float = 0.0) -> Any:
+def _ratio(top: Any, bottom: Any, least: Any = 0.0) -> Any:
     """The quotient where the divisor is above `least`, and 0 elsewhere."""
     return top / np.where(bottom > least, bottom, np.inf)
 
@@ -41,10 +46,11 @@ class _Searching(Optimizer):
     def along(self, direction: Array, w: Array, g: Array, grad: Gradient, first: Any) -> Terms:
         """The last terms of each of these rules: the direction, how far to go, and the step."""
         length = first
-        if self.search == "exact":
-            length = find_bottom(grad, w, direction, dot(g, direction), first, self.tolerance)
+        if self.search in ("exact", "wolfe"):
+            tolerance = self.tolerance if self.search == "exact" else WOLFE_TOLERANCE
+            length = find_bottom(grad, w, g, direction, first, tolerance)
         elif self.search == "backtracking":
-            length = backtrack(grad, w, direction, dot(g, direction), first)
+            length = backtrack(grad, w, g, direction, first)
         return {"direction": direction, "length": length, "delta": length * direction}
 
     def search_lines(self, first: str = r"\eta") -> tuple[Line, Line]:
@@ -58,6 +64,12 @@ class _Searching(Optimizer):
             line = f"as far as g, clipped and decayed as above, leads on and {loss} is below its start"
         latex, sentence = {
             "exact": (rf"\approx {exact}", f"Search {line}; on a noisy loss, no farther than the first try."),
+            "wolfe": (
+                rf"= \mathrm{{Wolfe}}({f}, p_t, {first})",
+                f"From this first try, search until {loss} has fallen and the slope of g along the line is "
+                f"at most {WOLFE_TOLERANCE} of what it was, or a kink is reached; "
+                "on a noisy loss, no farther than the first try.",
+            ),
             "backtracking": (
                 f"= {first} / 2^j",
                 f"Halve the length j times, until {loss} falls by 0.0001 of what the slope promises; "
@@ -194,7 +206,7 @@ class LBFGS(_Searching):
     scalars = ("scale",)
     unshown = ("pairs",)
 
-    search: Search = _search("none")
+    search: Search = _search("wolfe")
     history: int = setting(
         100, "History", "How many recent steps the curvature is learnt from.",
         span=(1, 100), symbol="n", ge=1, le=1000,
@@ -213,11 +225,14 @@ class LBFGS(_Searching):
         # Both gradients come from this minibatch, so that their difference shows only the curvature.
         y = g - (g if t == 1 else grad(w - s) if grad.noisy else last["g"])
         curvature = dot(s, y)
-        useful: Any = curvature > _LEAST_CURVATURE
+        least = _LEAST_CURVATURE
+        if self.search != "none":
+            least = _LEAST_COSINE * np.sqrt(dot(s, s) * dot(y, y)) + _LEAST_DIVISOR
+        useful: Any = curvature > least
         scale = np.where(useful, _ratio(curvature, dot(y, y)), last["scale"])[()]
         pairs = last["pairs"]
         if useful.any():
-            newest = np.stack([s, y, _ratio(s, curvature, _LEAST_CURVATURE)])[None]
+            newest = np.stack([s, y, _ratio(s, curvature, least)])[None]
             grown = np.concatenate([newest, pairs])
             pairs = grown if useful.all() else np.where(useful, grown, np.concatenate([pairs, 0 * newest]))
         pairs = pairs[: self.history]

@@ -142,9 +142,14 @@ def cases():
     )
     yield pytorch("nadam", by(optim.NAdam, momentum_decay=1.0), convention="keras")
     one_iteration = partial(optim.LBFGS, max_iter=1, tolerance_grad=0, tolerance_change=0)
-    yield pytorch("lbfgs", by(one_iteration, decay=0.05), weight_decay=0.05)
+    yield pytorch("lbfgs", by(one_iteration, decay=0.05), search="none", weight_decay=0.05)
     yield pytorch(
-        "lbfgs", by(one_iteration, decay=0.05, lr=0.5, history_size=5), lr=0.5, history=5, weight_decay=0.05
+        "lbfgs",
+        by(one_iteration, decay=0.05, lr=0.5, history_size=5),
+        search="none",
+        lr=0.5,
+        history=5,
+        weight_decay=0.05,
     )
 
     drop = partial(lr_scheduler.StepLR, step_size=30, gamma=0.5)

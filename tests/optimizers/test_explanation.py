@@ -26,7 +26,7 @@ OPTIMIZERS = [
     SGD(schedule="one-cycle", peak=0.8),
 ]
 # Lines that name a procedure or a choice, which the small reader below cannot follow.
-NOT_ARITHMETIC = r"\\text|argmin|BFGS|\\nabla\^2|2\^j|p\^n|\[(?!t > 1)|w_0|\\max \\alpha"
+NOT_ARITHMETIC = r"\\text|argmin|Wolfe|BFGS|\\nabla\^2|2\^j|p\^n|\[(?!t > 1)|w_0|\\max \\alpha"
 FUNCTIONS = {
     r"\nabla f": VALLEY.gradient,
     r"\frac": np.divide,

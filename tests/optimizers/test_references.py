@@ -173,7 +173,7 @@ def test_newtons_direction_is_scipys_solution(objective, curvature):
 
 @pytest.mark.parametrize(
     "optimizer",
-    [Newton(), ConjugateGradient(), LBFGS(), LBFGS(search="backtracking"), LBFGS(search="exact")],
+    [Newton(), ConjugateGradient(), LBFGS(), *(LBFGS(search=x) for x in ("none", "backtracking", "exact"))],
     ids=name_of,
 )
 def test_curvature_solves_rosenbrock(optimizer):

@@ -127,7 +127,7 @@ def test_the_counts_are_the_evaluations_made(optimizer):
 
 
 def test_lbfgs_measures_curvature_within_one_minibatch():
-    stepper = LBFGS().start([1.0, 2.0])
+    stepper = LBFGS(search="none").start([1.0, 2.0])
     first = stepper.step(lambda w: 3 * w + 5, noisy=True)
     assert stepper.step(lambda w: 3 * w - 7, noisy=True)["y"] == pytest.approx(3 * first["delta"])
 
