@@ -77,7 +77,8 @@ def test_one_table_in_many_forms(text):
         ("utf-8", "Job", ("Duro 👨‍🔧 ✅", "none yet")),
         ("utf-8", "Log", ("\x1b[32mup\x1b[0m", "down")),
         ("cp1251", "Порода", ("кошка", "собака")),
-        ("cp932", "しゅるい", ("いぬ", "ねこ")),
+        ("cp932", "動物の種類", ("小さい犬", "白い猫")),
+        ("cp874", "ประเภทสัตว์", ("สุนัข", "แมวบ้าน")),
     ],
 )
 def test_encodings(tmp_path, encoding, name, labels):

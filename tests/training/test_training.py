@@ -21,7 +21,7 @@ def build(seed=0, **given):
 
 
 def test_importing_loads_no_slow_library():
-    slow = "{'sklearn', 'scipy', 'python_calamine', 'charset_normalizer'}"
+    slow = "{'sklearn', 'scipy', 'python_calamine', 'chardet'}"
     code = f"import sys, gdsim.problems.training; sys.exit(bool({slow} & set(sys.modules)))"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
 

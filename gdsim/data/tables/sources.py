@@ -29,11 +29,6 @@ _SPARE_LINES = 100
 # Excel's way to name the separator, on the first line.
 _SEPARATOR_LINE = re.compile(r'"?sep=([,;\t|])"?[,;\s]*', re.IGNORECASE)
 _NOT_TEXT = "this is not a text table or a workbook, or else its `encoding` must be given"
-# What spreadsheets save in. Offered every code page there is, the detector picks exotic ones for short texts.
-_ENCODINGS = [
-    "ascii", "utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252", "cp1250", "cp1251", "cp1253",
-    "cp1254", "cp1255", "cp1256", "cp932", "gb18030", "cp949", "cp950",
-]  # fmt: skip
 
 
 @dataclass
@@ -88,7 +83,8 @@ def file_rows(
         with text:
             yield from _text_rows(text, settings, found)
     except UnicodeError:
-        raise InputError(f"encoding: the file is not {found.encoding} text throughout") from None
+        fault = f"encoding: the file is not {found.encoding} text throughout"
+        raise InputError(_NOT_TEXT if settings.encoding == "auto" else fault) from None
 
 
 def _survey(file: io.BufferedReader, found: Format, progress: Progress) -> bytes:
@@ -110,24 +106,13 @@ def _survey(file: io.BufferedReader, found: Format, progress: Progress) -> bytes
 
 
 def _detect(sample: bytes, found: Format) -> str:
-    from charset_normalizer import from_bytes
+    from chardet import detect
 
-    matches = from_bytes(sample, cp_isolation=_ENCODINGS, threshold=10, preemptive_behaviour=False)
-    if not matches:
-        raise InputError(_NOT_TEXT)
-    encoding = min(map(_rank, matches))[-1].replace("ascii", "utf_8").replace("_", "-")
-    if not encoding.startswith("utf"):
+    guess = detect(sample, max_bytes=2 * _BLOCK, compat_names=False, prefer_superset=not sample.isascii())
+    encoding = guess["encoding"] or "utf-8"
+    if not encoding.startswith(("utf", "ascii")):
         found.notes.append(f"Read the text as {encoding}; if letters look wrong, choose the encoding.")
     return encoding
-
-
-def _rank(match: Any) -> tuple[Any, ...]:
-    """Lowest for the likeliest reading. Bytes are not valid UTF-8 by chance, however odd the words look."""
-    name = min(match.could_be_from_charset, key=_ENCODINGS.index)
-    # In UTF-16, every separator and line end has a zero byte.
-    is_utf8 = name in ("ascii", "utf_8") and b"\0" not in match.raw
-    tie_break = name != "cp1252", -match.multi_byte_usage, _ENCODINGS.index(name)
-    return not is_utf8, match.chaos, -match.coherence, *tie_break, name
 
 
 def _text_rows(text: Iterator[str], settings: DataSettings, found: Format) -> Iterator[Row]:
