@@ -79,8 +79,8 @@ def _generate(structure: Structure, formula: Formula, noisy: bool) -> tuple[Call
     loss = substitute([formula.value], dict(zip(traced.position, traced.next_position, strict=True)))
     given = [STEPS, *traced.settings.values(), *map(variable, formula.parameters), *carried]
     names = {node: f"a{number}" for number, node in enumerate(given)}
-    spelled = names | {STEP: "step", NOISE[0]: "noise0", NOISE[1]: "noise1"}
-    statements, (*results, height) = emit([*following, *loss], spelled, "scalar")
+    inputs = names | {STEP: "step", NOISE[0]: "noise0", NOISE[1]: "noise1"}
+    statements, (*results, height) = emit([*following, *loss], inputs, "scalar")
     state, point = ", ".join(names[node] for node in carried), ", ".join(results[:size])
     each_step = [
         *statements,

@@ -6,7 +6,7 @@ The graph has the same floating-point operations as the rule, in the same order.
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial, reduce
-from typing import Any, NamedTuple, Protocol, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.lib.mixins import NDArrayOperatorsMixin
@@ -16,6 +16,7 @@ from gdsim.optimizers.base import Optimizer
 from gdsim.optimizers.decay import adds_decay
 from gdsim.optimizers.gradient import Gradient
 from gdsim.optimizers.schedules import scheduled
+from gdsim.problems.surface.formula import Formula
 
 # These names contain a space, so no name in a formula can equal them.
 STEP, STEPS = variable("the step"), variable("the steps")
@@ -99,21 +100,8 @@ def _call(name: str, *operands: Any, **options: Any) -> Symbols:
     return Symbols(_each(partial(apply, name, **options), *operands))
 
 
-class Differentiated(Protocol):
-    """A formula and its derivatives, as expressions in `variable(name)` for each of `names`."""
-
-    @property
-    def names(self) -> Sequence[str]: ...
-    @property
-    def value(self) -> Node: ...
-    @property
-    def gradient(self) -> Sequence[Node]: ...
-    @property
-    def hessian(self) -> Sequence[Sequence[Node]]: ...
-
-
 class _Objective:
-    def __init__(self, formula: Differentiated, noisy: bool) -> None:
+    def __init__(self, formula: Formula, noisy: bool) -> None:
         self._formula, self.noisy, self.shapes = formula, noisy, ((len(formula.names),),)
 
     def _at(self, outputs: Sequence[Node], w: Symbols) -> Symbols:
@@ -171,7 +159,7 @@ class Trace(NamedTuple):
     values: int
 
 
-def trace(structure: Structure, formula: Differentiated, noisy: bool = False) -> Trace:
+def trace(structure: Structure, formula: Formula, noisy: bool = False) -> Trace:
     """Raises `Untraceable` for a rule with a branch on a value, or an unsupported operation."""
     try:
         first, second = (_record(structure, formula, noisy) for _ in range(2))
@@ -182,7 +170,7 @@ def trace(structure: Structure, formula: Differentiated, noisy: bool = False) ->
     return first
 
 
-def _record(structure: Structure, formula: Differentiated, noisy: bool) -> Trace:
+def _record(structure: Structure, formula: Formula, noisy: bool) -> Trace:
     rule, position = structure.rule, tuple(map(variable, formula.names))
     settings = {name: variable(f"setting {name}") for name in structure.numbers}
     symbols: dict[str, Any] = {name: Symbols(node) for name, node in settings.items()}

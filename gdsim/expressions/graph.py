@@ -1,6 +1,7 @@
 """Nodes, each made only once, so that equal subexpressions are the same object."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from threading import Lock
 from typing import Any
 from weakref import WeakValueDictionary
@@ -18,21 +19,17 @@ def _method(operation: str, reflected: bool = False) -> Callable[..., "Node"]:
     return lambda *arguments: apply(operation, *arguments)
 
 
+@dataclass(eq=False, repr=False, slots=True, weakref_slot=True)
 class Node:
     """A constant (with a `number`), a variable (with a `name`) or an operation on other nodes.
 
     Make them with `as_node`, `variable` and `apply`. `==` is identity: `np.equal` compares values.
     """
 
-    __slots__ = ("__weakref__", "arguments", "name", "number", "operation")
-
-    def __init__(
-        self, operation: str, arguments: tuple["Node", ...], number: float | None, name: str
-    ) -> None:
-        self.operation = operation
-        self.arguments = arguments
-        self.number = number
-        self.name = name
+    operation: str
+    arguments: tuple["Node", ...]
+    number: float | None
+    name: str
 
     __add__, __radd__ = _method("add"), _method("add", reflected=True)
     __sub__, __rsub__ = _method("subtract"), _method("subtract", reflected=True)
@@ -57,7 +54,7 @@ class Node:
 
 
 # A node keeps its arguments alive, so their ids stay valid for as long as its entry lasts.
-_living: WeakValueDictionary[tuple[Any, ...], Node] = WeakValueDictionary()
+_nodes: WeakValueDictionary[tuple[Any, ...], Node] = WeakValueDictionary()
 _lock = Lock()
 
 
@@ -66,9 +63,9 @@ def _shared(
 ) -> Node:
     key = (operation, repr(number), name, *map(id, arguments))
     with _lock:
-        node = _living.get(key)
+        node = _nodes.get(key)
         if node is None:
-            node = _living[key] = Node(operation, arguments, number, name)
+            node = _nodes[key] = Node(operation, arguments, number, name)
     return node
 
 

@@ -22,15 +22,15 @@ class Operation:
     array: str = ""
 
 
-def _operator(spelling: str, partials: Callable[..., tuple[Any, ...]] | None = None) -> Operation:
-    return Operation(spelling.count("{"), spelling, partials, spelling)
+def _operator(source: str, partials: Callable[..., tuple[Any, ...]] | None = None) -> Operation:
+    return Operation(source.count("{"), source, partials, source)
 
 
 def _function(name: str, slope: Callable[[Any, Any], Any]) -> Operation:
     return Operation(1, f"math.{name}({{0}})", lambda result, a: (slope(result, a),))
 
 
-def _blunt(divisor: Any) -> Any:
+def _infinite_if_zero(divisor: Any) -> Any:
     """A divisor that gives 0 where it would give infinity, so that the tip of a cone has slope 0."""
     return np.where(np.equal(divisor, 0), math.inf, divisor)
 
@@ -41,7 +41,7 @@ def _unless_negative(a: Any) -> Any:
 
 
 def _power_partials(result: Any, base: Any, exponent: Any) -> tuple[Any, Any]:
-    by_base = exponent * np.where(exponent < 1, _blunt(base), base) ** (exponent - 1)
+    by_base = exponent * np.where(exponent < 1, _infinite_if_zero(base), base) ** (exponent - 1)
     return by_base, result * np.log(np.where(np.equal(base, 0), 1, base))
 
 
@@ -52,7 +52,7 @@ def _first_if_positive(lead: Any) -> tuple[Any, Any]:
 
 
 def _angle_partials(result: Any, a: Any, b: Any) -> tuple[Any, Any]:
-    squared = _blunt(a * a + b * b)
+    squared = _infinite_if_zero(a * a + b * b)
     return b / squared, -a / squared
 
 
@@ -65,7 +65,7 @@ OPERATIONS: dict[str, Operation] = {
     "negative": _operator("-{0}", lambda r, a: (-1,)),
     # Python's ** would give a complex number for a negative base.
     "power": Operation(2, "math.pow({0}, {1})", _power_partials),
-    "sqrt": _function("sqrt", lambda r, a: 0.5 / _blunt(r)),
+    "sqrt": _function("sqrt", lambda r, a: 0.5 / _infinite_if_zero(r)),
     "exp": _function("exp", lambda r, a: r),
     "log": _function("log", lambda r, a: 1 / _unless_negative(a)),
     "log2": _function("log2", lambda r, a: math.log2(math.e) / _unless_negative(a)),
@@ -73,8 +73,8 @@ OPERATIONS: dict[str, Operation] = {
     "sin": _function("sin", lambda r, a: np.cos(a)),
     "cos": _function("cos", lambda r, a: -np.sin(a)),
     "tan": _function("tan", lambda r, a: 1 + r * r),
-    "arcsin": _function("asin", lambda r, a: 1 / _blunt(np.sqrt(1 - a * a))),
-    "arccos": _function("acos", lambda r, a: -1 / _blunt(np.sqrt(1 - a * a))),
+    "arcsin": _function("asin", lambda r, a: 1 / _infinite_if_zero(np.sqrt(1 - a * a))),
+    "arccos": _function("acos", lambda r, a: -1 / _infinite_if_zero(np.sqrt(1 - a * a))),
     "arctan": _function("atan", lambda r, a: 1 / (1 + a * a)),
     "arctan2": Operation(2, "math.atan2({0}, {1})", _angle_partials),
     "sinh": _function("sinh", lambda r, a: np.cosh(a)),

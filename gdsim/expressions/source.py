@@ -39,7 +39,7 @@ def emit(
                 spare += [names[argument] for argument in finished if argument not in kept]
             names[node] = spare.pop() if spare else next(fresh)
             operands = [names[argument] for argument in node.arguments]
-            statements.append(f"{names[node]} = {_spelled(node.operation, operands, dialect)}")
+            statements.append(f"{names[node]} = {_source_of(node.operation, operands, dialect)}")
     return statements, [names[output] for output in outputs]
 
 
@@ -58,7 +58,7 @@ def compile_function(outputs: Sequence[Node], inputs: Sequence[Node], dialect: D
     return define("evaluate", list(names.values()), [*statements, f"return {', '.join(results)},"])
 
 
-def _spelled(name: str, operands: list[str], dialect: Dialect) -> str:
+def _source_of(name: str, operands: list[str], dialect: Dialect) -> str:
     operation = OPERATIONS[name]
     template = operation.scalar if dialect == "scalar" else operation.array
     return template.format(*operands) if template else f"np.{name}({', '.join(operands)})"

@@ -36,6 +36,7 @@ class Displayed:
     def attach(self, display: Display) -> None:
         self.display, self.workspace = display, display.workspace
         self.editor, self.playback = self.workspace.editor, self.workspace.playback
+        self.studies = self.workspace.studies
 
     @property
     def frame(self) -> Frame:

@@ -5,8 +5,8 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from functools import partial
 from typing import Any, get_origin
 
-from PySide6.QtCore import QEvent, QPointF, Qt, Signal
-from PySide6.QtGui import QColor, QKeyEvent, QKeySequence, QMouseEvent, QPainter, QPaintEvent, QWheelEvent
+from PySide6.QtCore import QEvent, QPointF, QSignalBlocker, Qt, Signal
+from PySide6.QtGui import QKeyEvent, QKeySequence, QMouseEvent, QPainter, QPaintEvent, QWheelEvent
 from PySide6.QtWidgets import QApplication, QCheckBox, QLineEdit, QSlider, QWidget
 
 from gdsim.errors import InputError
@@ -101,9 +101,8 @@ class Slider(QSlider):
 
     def show_value(self, value: int) -> None:
         if not self.isSliderDown():
-            self.blockSignals(True)
-            self.setValue(value)
-            self.blockSignals(False)
+            with QSignalBlocker(self):
+                self.setValue(value)
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
         self.setSliderDown(True)
@@ -125,7 +124,7 @@ class Slider(QSlider):
         if self._mark:
             x = _HANDLE / 2 + self._mark[0] * (self.width() - _HANDLE)
             with QPainter(self) as painter:
-                painter.setPen(pen(QColor(self._mark[1]), 2))
+                painter.setPen(pen(self._mark[1], 2))
                 painter.drawLine(QPointF(x, 0), QPointF(x, self.height()))
 
 

@@ -65,8 +65,5 @@ def why_no_window() -> str:
 
 def _install_hint() -> str:
     packages = " ".join(missing_packages()) if sys.platform == "linux" else ""
-    return (
-        f"\nLibraries are missing. On Debian or Ubuntu, run: sudo apt-get install {packages}"
-        if packages
-        else ""
-    )
+    hint = f"\nLibraries are missing. On Debian or Ubuntu, run: sudo apt-get install {packages}"
+    return hint if packages else ""

@@ -21,15 +21,15 @@ class Theme:
     good: str
     warning: str
     # Colours for heights, from low to high. Low ones are near the background colour, so paths stand out.
-    ground: tuple[str, ...]
+    heights: tuple[str, ...]
     # For optimizers: Okabe and Ito's colours, which colour-blind readers can tell apart, and three more.
-    racers: tuple[str, ...]
+    optimizers: tuple[str, ...]
     classes: tuple[str, ...]
     # Enlarges text and lines for a projector.
     scale: float = 1.0
 
     def colour(self, style: int) -> QColor:
-        return QColor(self.racers[(style - 1) % len(self.racers)])
+        return QColor(self.optimizers[(style - 1) % len(self.optimizers)])
 
     def font(self, pixels: float = 12, bold: bool = False) -> QFont:
         font = QFont(QApplication.font())
@@ -42,20 +42,23 @@ class Theme:
         more = (QColor.fromHsvF(index * 0.382 % 1, 0.45, 0.75) for index in range(len(self.classes), count))
         return np.array([*map(rgb, self.classes), *map(rgb, more)])[:count]
 
+    def class_swatches(self, count: int) -> list[str]:
+        return [QColor(*colour).name() for colour in self.class_colours(count).astype(int).tolist()]
+
 
 LIGHT = Theme(
     paper="#ffffff", panel="#f5f6f8", ink="#20242c", muted="#626b79", rule="#d9dde4",
     accent="#2563b0", danger="#bf2f24", good="#137a4d", warning="#9a6200",
-    ground=("#fffefa", "#eef1ee", "#d5dfe5", "#b3c3d4"),
-    racers=("#0067b8", "#e04b00", "#009e73", "#cc5fa5", "#35a9e6", "#e69f00", "#2b2d3a",
+    heights=("#fffefa", "#eef1ee", "#d5dfe5", "#b3c3d4"),
+    optimizers=("#0067b8", "#e04b00", "#009e73", "#cc5fa5", "#35a9e6", "#e69f00", "#2b2d3a",
             "#7044c4", "#8a8a12", "#8c2350"),
     classes=("#5b84b8", "#d9955a", "#68a684", "#b879a8", "#b5a84a", "#5fb0ba", "#c46f6f", "#8d80c4"),
 )  # fmt: skip
 DARK = Theme(
     paper="#14171d", panel="#1d2129", ink="#e6e9ef", muted="#9aa4b4", rule="#343b48",
     accent="#6aaaf5", danger="#ff8073", good="#55cf98", warning="#e9b44c",
-    ground=("#0e1117", "#19212c", "#283545", "#3e5066"),
-    racers=("#4d94ff", "#ff6e30", "#1fd19b", "#f08ccb", "#7ad7ff", "#ffc233", "#f1f2f6",
+    heights=("#0e1117", "#19212c", "#283545", "#3e5066"),
+    optimizers=("#4d94ff", "#ff6e30", "#1fd19b", "#f08ccb", "#7ad7ff", "#ffc233", "#f1f2f6",
             "#ab8bff", "#c6cf45", "#e0527f"),
     classes=("#6c98d0", "#d99a62", "#6fb48e", "#c386b3", "#bdb055", "#66bcc6", "#cf7b7b", "#9a8dd2"),
 )  # fmt: skip

@@ -11,6 +11,7 @@ from PySide6.QtSvg import QSvgRenderer
 from PySide6.QtWidgets import QSizePolicy
 
 from gdsim.gui.display import Display, Panel
+from gdsim.gui.plotting.layer import new_image
 from gdsim.tasks.jobs import Job
 from gdsim.tasks.threads import in_thread
 
@@ -53,9 +54,7 @@ def picture(svg: str, colour: str, pixels: float, ratio: float, centred: bool = 
         reach = max(-_AXIS * _SIZE - top, bottom + _AXIS * _SIZE)
         top, bottom = -_AXIS * _SIZE - reach, -_AXIS * _SIZE + reach
     size = QSize(round(box.width() * scale) + 1, round((bottom - top) * scale) + 1)
-    image = QImage(size, QImage.Format.Format_ARGB32_Premultiplied)
-    image.fill(Qt.GlobalColor.transparent)
-    with QPainter(image) as painter:
+    with new_image(size, 1) as (image, painter):
         renderer.render(
             painter, QRectF(0, (box.top() - top) * scale, box.width() * scale, box.height() * scale)
         )
@@ -69,9 +68,10 @@ class Maths(Panel):
     def __init__(self, display: Display, pixels: int = 15, least_height: int = 22) -> None:
         super().__init__(display)
         self._pixels, self._least_height = pixels, least_height
-        self.latex, self._svg, self._size = "", "", QRectF()
-        self._picture: tuple[object, QImage] | None = None
-        self._unreadable = False
+        self.latex, self._size = "", QRectF()
+        # None until the first formula is typeset.
+        self._svg: str | None = None
+        self._picture = lru_cache(maxsize=1)(picture)
         self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
         self.setFixedHeight(least_height)
 
@@ -84,7 +84,7 @@ class Maths(Panel):
         self.workspace.scheduler.cancel(self)
 
     def _show(self, svg: str) -> None:
-        self._svg, self._unreadable = svg, not svg
+        self._svg = svg
         self._size = QSvgRenderer(QByteArray(svg.encode())).viewBoxF() if svg else QRectF()
         self.setFixedHeight(
             min(90, max(self._least_height, round(self._size.height() * self._pixels / _SIZE) + 2))
@@ -93,21 +93,14 @@ class Maths(Panel):
 
     def paintEvent(self, event: QPaintEvent) -> None:
         with QPainter(self) as painter:
-            if self._unreadable:
+            if self._svg == "":
                 painter.drawText(self.rect(), Qt.AlignmentFlag.AlignVCenter, self.latex)
             elif self._svg and not self._size.isEmpty():
                 fitting = _SIZE * min(
                     (self.width() - 1) / self._size.width(), self.height() / self._size.height()
                 )
-                look = (
-                    self._svg,
-                    self.theme.ink,
-                    min(self._pixels, fitting),
-                    self.devicePixelRatioF(),
-                )
-                if not self._picture or self._picture[0] != look:
-                    self._picture = look, picture(*look)
-                image = self._picture[1]
+                pixels = min(self._pixels, fitting)
+                image = self._picture(self._svg, self.theme.ink, pixels, self.devicePixelRatioF())
                 painter.drawImage(
                     0, round(self.height() - image.deviceIndependentSize().height()) // 2, image
                 )

@@ -1,6 +1,6 @@
 """The middle of the window: the chosen view above, and the curves against time below."""
 
-from PySide6.QtCore import Qt
+from PySide6.QtCore import QSignalBlocker, Qt
 from PySide6.QtWidgets import QProgressBar, QStackedWidget, QTabBar, QWidget
 
 import gdsim.gui.views  # noqa: F401 (registers the views)
@@ -18,7 +18,6 @@ class ViewArea(Panel):
 
     def __init__(self, display: Display) -> None:
         super().__init__(display)
-        self.studies = self.workspace.studies
         self.setObjectName("sheet")
         self.setAttribute(Qt.WidgetAttribute.WA_StyledBackground)
         self.tabs = control(QTabBar(), "View", "How to look at the race.")
@@ -33,11 +32,8 @@ class ViewArea(Panel):
         self.options = tool(
             "Overlays ▾", "Overlays", "Arrows, fields and lenses, and how the plot is scaled."
         )
-        self.bar = boxed(
-            row(
-                self.tabs, STRETCH, self._tools, self.progress, self.cancel, self.fit, self.options, spacing=4
-            )
-        )
+        tools = self._tools, self.progress, self.cancel, self.fit, self.options
+        self.bar = boxed(row(self.tabs, STRETCH, *tools, spacing=4))
         self.bar.setContentsMargins(6, 2, 6, 0)
         self._pages = QStackedWidget()
         self._made: dict[str, QWidget] = {}
@@ -76,9 +72,7 @@ class ViewArea(Panel):
 
     def reset_view(self) -> None:
         fresh = View()
-        self.editor.show(
-            **{name: getattr(fresh, name) for name in ("zoom", "azimuth", "elevation", "magnify")}
-        )
+        self.editor.show(zoom=(), azimuth=fresh.azimuth, elevation=fresh.elevation, magnify=fresh.magnify)
 
     def next_view(self) -> None:
         self._choose((self.tabs.currentIndex() + 1) % self.tabs.count())
@@ -92,16 +86,15 @@ class ViewArea(Panel):
 
     def _follow(self) -> None:
         problem, view = self.frame.problem, self.view
-        self.tabs.blockSignals(True)
-        if self._titles != (titles := views_of(problem)):
-            self._titles = titles
-            while self.tabs.count():
-                self.tabs.removeTab(0)
-            for title in titles.values():
-                self.tabs.addTab(title)
-        name = self.view_name
-        self.tabs.setCurrentIndex(list(titles).index(name))
-        self.tabs.blockSignals(False)
+        with QSignalBlocker(self.tabs):
+            if self._titles != (titles := views_of(problem)):
+                self._titles = titles
+                while self.tabs.count():
+                    self.tabs.removeTab(0)
+                for title in titles.values():
+                    self.tabs.addTab(title)
+            name = self.view_name
+            self.tabs.setCurrentIndex(list(titles).index(name))
         kind, make = VIEWS[name]
         if name not in self._made:
             self._made[name] = boxed(row(make(self.display)))

@@ -32,7 +32,7 @@ _WORDS = {
     "seed": "the seed",
 }
 # These decide no result.
-_LOOKS = {"box", "fingerprint"}
+_NO_EFFECT = {"box", "fingerprint"}
 
 
 class Judgement(NamedTuple):
@@ -98,19 +98,15 @@ class Challenge:
     def judge(self, frame: Frame) -> Judgement:
         """Judge the end of an edited experiment by the best of its runs that keeps to the rules."""
         experiment = frame.experiment
-        if broken := self._forbidden(self._changes_to_race(experiment)):
+        if broken := self._forbidden(self._changes_to_setup(experiment)):
             return Judgement(False, broken)
         if not frame.standings:
             return Judgement(False, "There is nothing to judge: enable an optimizer.")
-        faults = [
-            self._forbidden(self._changes_to_rule(experiment.optimizers[standing.entrant.place]))
-            for standing in frame.standings
-        ]
-        fair = [standing for standing, fault in zip(frame.standings, faults, strict=True) if not fault]
+        places = [standing.entrant.place for standing in frame.standings]
+        faults = {at: self._forbidden(self._changes_to_rule(experiment.optimizers[at])) for at in places}
+        fair = [standing for standing in frame.standings if not faults[standing.entrant.place]]
         if not fair:
-            places = [standing.entrant.place for standing in frame.standings]
-            by_place = dict(zip(places, faults, strict=True))
-            return Judgement(False, by_place.get(place_of(self.rules.run, self.staged), faults[0]))
+            return Judgement(False, faults.get(place_of(self.rules.run, self.staged), faults[places[0]]))
         if frame.step < frame.steps:
             return Judgement(False, f"Play on to step {frame.steps:,}.")
         return min((self._score(standing) for standing in fair), key=lambda scored: scored[0])[1]
@@ -153,8 +149,8 @@ class Challenge:
         changed = dict.fromkeys(names.get(name, "the problem") for name in changes)
         return f"This challenge does not let you change {listed([*changed], 'or')}." if changed else ""
 
-    def _changes_to_race(self, experiment: Experiment) -> Iterator[str]:
-        before, after = _race(self.staged), _race(experiment)
+    def _changes_to_setup(self, experiment: Experiment) -> Iterator[str]:
+        before, after = _setup(self.staged), _setup(experiment)
         changed = [name for name in before | after if before.get(name) != after.get(name)]
         # Another surface or data set brings its own start and settings, which are not worth listing.
         if not self._names().keys() >= set(changed):
@@ -181,19 +177,16 @@ class Challenge:
                     yield control.name
 
 
-def _race(experiment: Experiment) -> Toml:
+def _setup(experiment: Experiment) -> Toml:
     """All that decides a result, apart from the optimizers."""
-    problem = {name: value for name, value in experiment.problem if name not in _LOOKS}
+    problem = {name: value for name, value in experiment.problem if name not in _NO_EFFECT}
     parameters = problem.pop("parameters", {})
     return parameters | problem | {"steps": (experiment.steps, experiment.epochs), "seed": experiment.seed}
 
 
 def _number(name: str, value: float, digits: int) -> str:
-    return (
-        f"{number(100 * value, digits, plain=True)} %"
-        if name.endswith("accuracy")
-        else number(value, digits, plain=True)
-    )
+    factor, unit = (100, " %") if name.endswith("accuracy") else (1, "")
+    return number(factor * value, digits, plain=True) + unit
 
 
 def _distinguishable(name: str, value: float, target: float) -> tuple[str, str]:

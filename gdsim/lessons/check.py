@@ -1,6 +1,7 @@
 """Running a lesson to see that it tells the truth."""
 
 from collections.abc import Iterator
+from functools import cache
 
 import numpy as np
 
@@ -9,7 +10,6 @@ from gdsim.experiment import Experiment
 from gdsim.lessons.challenge import Challenge, Judgement
 from gdsim.lessons.claims import Simulate
 from gdsim.lessons.lesson import Lesson, Page
-from gdsim.lessons.text import paragraphs
 from gdsim.simulation import Simulation
 from gdsim.tasks.jobs import finish
 
@@ -19,33 +19,31 @@ def check_lesson(lesson: Lesson) -> list[str]:
     failures = []
     for number, page in enumerate(lesson.pages, 1):
         with np.errstate(all="ignore"):
-            found = [*_unprintable(page), *_untrue(page)]
+            found = [*_formula_failures(page), *_run_failures(page)]
         failures += [f"page {number}: {failure}" for failure in found]
     return failures
 
 
-def _unprintable(page: Page) -> Iterator[str]:
+def _formula_failures(page: Page) -> Iterator[str]:
     import ziamath
 
-    fields = [(name, getattr(page, name)) for name in ("text", "question", "explanation")]
-    for name, text in [*fields, *(("choices", choice) for choice in page.choices)]:
-        for kind, latex in (span for paragraph in paragraphs(text) for span in paragraph):
-            if kind in ("math", "display"):
-                try:
-                    # An unknown command is not an error to ziamath, which prints it, backslash and all.
-                    printable = "\\" not in ziamath.Latex(latex).mathmlstr()
-                except Exception:  # Its parser has no one class of error.
-                    printable = False
-                if not printable:
-                    yield f"{name}: cannot typeset ${latex:.60}$"
+    for name, (_, latex) in page.formulas():
+        try:
+            # ziamath raises no error for an unknown command: it prints it, with its backslash.
+            printable = "\\" not in ziamath.Latex(latex).mathmlstr()
+        except Exception:  # Its parser raises errors of many classes.
+            printable = False
+        if not printable:
+            yield f"{name}: cannot typeset ${latex:.60}$"
 
 
-def _untrue(page: Page) -> Iterator[str]:
-    simulate = _simulator()
+def _run_failures(page: Page) -> Iterator[str]:
+    # The page's claims share their runs.
+    simulate = cache(Simulation)
     try:
         simulate(page.experiment)
         if page.challenge:
-            yield from _unfair(page.challenge, simulate)
+            yield from _challenge_failures(page.challenge, simulate)
     except InputError as error:
         yield str(error)
         return
@@ -56,7 +54,7 @@ def _untrue(page: Page) -> Iterator[str]:
             yield f"claims[{number}]: {error}"
 
 
-def _unfair(challenge: Challenge, simulate: Simulate) -> Iterator[str]:
+def _challenge_failures(challenge: Challenge, simulate: Simulate) -> Iterator[str]:
     def judged(experiment: Experiment) -> Judgement:
         simulation = simulate(experiment)
         return challenge.judge(finish(simulation.frame(simulation.steps)))
@@ -65,15 +63,3 @@ def _unfair(challenge: Challenge, simulate: Simulate) -> Iterator[str]:
         yield "challenge: is already solved by the settings that the page stages"
     if not (judgement := judged(challenge.solution)).passed:
         yield f"challenge: solution: {judgement.message}"
-
-
-def _simulator() -> Simulate:
-    """Lets a page's claims share their runs."""
-    made: dict[Experiment, Simulation] = {}
-
-    def simulate(experiment: Experiment) -> Simulation:
-        if experiment not in made:
-            made[experiment] = Simulation(experiment)
-        return made[experiment]
-
-    return simulate

@@ -13,7 +13,7 @@ from gdsim.files import locate, read_toml, resource
 from gdsim.lessons.challenge import Challenge, Rules
 from gdsim.lessons.claims import Claim
 from gdsim.lessons.scene import Scene, Toml, at
-from gdsim.lessons.text import paragraphs
+from gdsim.lessons.text import Span, paragraphs
 from gdsim.settings import Settings, lower_keys
 
 MAX_PAGES = 200
@@ -86,6 +86,12 @@ class Page:
     claims: tuple[Claim, ...]
     scene: Scene = field(repr=False, compare=False)
     experiment: Experiment
+
+    def formulas(self) -> list[tuple[str, Span]]:
+        """Each formula, with the key that it is written under."""
+        texts = [(name, getattr(self, name)) for name in ("text", "question", "explanation")]
+        texts += [("choices", choice) for choice in self.choices]
+        return [(key, s) for key, text in texts for spans in paragraphs(text) for s in spans if s.is_formula]
 
 
 @dataclass(frozen=True)

@@ -13,6 +13,10 @@ class Span(NamedTuple):
     kind: Kind
     text: str
 
+    @property
+    def is_formula(self) -> bool:
+        return self.kind in ("math", "display")
+
 
 _LATEX = r"(?:\\.|[^$\\])++"
 # A star beside a space is a plain star, as in 2 * 3.
@@ -22,12 +26,12 @@ _MARKUP = re.compile(
     rf"|\*\*(?P<bold>{_STRESSED})\*\*|\*(?P<italic>{_STRESSED})\*"
 )
 # What TOML's double quotes make of \beta, \frac, \rho, \theta and \nabla.
-_EATEN_BACKSLASH = re.compile(r"[\b\f\r]|\t(?:heta|au|imes|ilde|ext)\b|\n(?:abla|u)\b")
+_LOST_BACKSLASH = re.compile(r"[\b\f\r]|\t(?:heta|au|imes|ilde|ext)\b|\n(?:abla|u)\b")
 
 
 def paragraphs(text: str) -> list[list[Span]]:
     """Split at blank lines, and each paragraph into spans. Any other run of white space is one space."""
-    if _EATEN_BACKSLASH.search(text):
+    if _LOST_BACKSLASH.search(text):
         raise InputError("double quotes have swallowed a backslash; put text with LaTeX in 'single quotes'")
     blocks = (" ".join(block.split()) for block in re.split(r"\n\s*\n", text))
     return [_joined(_spans(block, "text")) for block in blocks if block]
@@ -54,7 +58,7 @@ def _spans(text: str, plain: Kind) -> Iterator[Span]:
 def _joined(spans: Iterator[Span]) -> list[Span]:
     joined: list[Span] = []
     for span in spans:
-        if joined and joined[-1].kind == span.kind and span.kind not in ("math", "display"):
+        if joined and joined[-1].kind == span.kind and not span.is_formula:
             joined[-1] = Span(span.kind, joined[-1].text + span.text)
         elif span.text:
             joined.append(span)

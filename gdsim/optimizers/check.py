@@ -38,9 +38,7 @@ def first_departure(candidate: type[Optimizer], against: type[Optimizer]) -> Dep
     mine = candidate()
     shared = {control.name for control in against.controls()} & {c.name for c in candidate.controls()}
     # Inherited defaults come from the reference rule, so that AdamW's decay is not checked at 0.
-    inherited = {
-        name for name in shared if name in Optimizer.model_fields and name not in _declared(candidate)
-    }
+    inherited = (shared & Optimizer.model_fields.keys()) - _declared(candidate)
     theirs = against.parse({name: getattr(mine, name) for name in shared - inherited})
     mine = mine.replace(**{name: getattr(theirs, name) for name in inherited})
     stepper, reference = mine.start(START, STEPS), theirs.start(START, STEPS)

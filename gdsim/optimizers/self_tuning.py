@@ -40,12 +40,12 @@ class ScheduleFree(Optimizer):
     weight_decay: float = fields.decoupled_decay()
 
     def rule(self, w: Array, grad: Gradient, last: Terms, t: int) -> Terms:
-        scout = np.where(t == 1, w, last["z"])
-        ahead = self.beta1 * w + (1 - self.beta1) * scout
+        last_z = np.where(t == 1, w, last["z"])
+        ahead = self.beta1 * w + (1 - self.beta1) * last_z
         g = grad(ahead)
         v = self.beta2 * last["v"] + (1 - self.beta2) * g * g
         rate = self.lr / (np.sqrt(v / (1 - self.beta2**t)) + self.eps)
-        z = scout - rate * g - self.lr * self.weight_decay * ahead
+        z = last_z - rate * g - self.lr * self.weight_decay * ahead
         top_lr = np.maximum(last["top_lr"], self.lr)
         total = last["total"] + top_lr * top_lr
         delta = top_lr * top_lr / (total + _TINY) * (z - w)

@@ -44,7 +44,7 @@ class Process:
         self._options = describe, low_priority
         self._child: Any = None
         self._replies: _Replies | None = None
-        self._turn = Lock()
+        self._running = Lock()
 
     @property
     def busy(self) -> bool:
@@ -84,20 +84,20 @@ class Process:
         # Unlike multiprocessing, loky does not run the parent's script again in the child.
         from joblib.externals.loky.backend import get_context
 
-        (self._pipe, pipe), (lifeline, self._lifeline) = Pipe(), Pipe(duplex=False)
-        arguments = (pipe, lifeline, *self._options)
-        child = get_context("loky").Process(target=_serve, args=arguments, daemon=True, env=_ONE_THREAD)
+        (self._pipe, pipe), (parent_alive, self._parent_alive) = Pipe(), Pipe(duplex=False)
+        arguments = (pipe, parent_alive, *self._options)
+        child = get_context("loky").Process(target=_child_main, args=arguments, daemon=True, env=_ONE_THREAD)
         # Without this, a file such as random.py in the current folder would run in the new processes.
         before, os.environ["PYTHONSAFEPATH"] = os.environ.get("PYTHONSAFEPATH", ""), "1"
         try:
-            with pipe, lifeline:
+            with pipe, parent_alive:
                 child.start()
         finally:
             os.environ["PYTHONSAFEPATH"] = before
         self._child, self._setup_done = child, None
 
     def _run(self, setup: Any, call: Callable[[], Job[Any]], replies: _Replies) -> None:
-        with self._turn:
+        with self._running:
             try:
                 with _STARTING:
                     if replies is not self._replies:
@@ -137,9 +137,11 @@ class Process:
         raise TimeoutError
 
 
-def _serve(pipe: Any, lifeline: Any, describe: Callable[[BaseException], str], low_priority: bool) -> None:
+def _child_main(
+    pipe: Any, parent_alive: Any, describe: Callable[[BaseException], str], low_priority: bool
+) -> None:
     """The child's main loop. It receives a job, or None to stop one, and replies with (result, error)."""
-    Thread(target=_exit_with_parent, args=(lifeline,), daemon=True).start()
+    Thread(target=_exit_with_parent, args=(parent_alive,), daemon=True).start()
     if low_priority:
         if sys.platform == "win32":
             this_process, below_normal = ctypes.c_void_p(-1), 0x4000
@@ -170,8 +172,8 @@ def _work(pipe: Any, pickles: list[bytes], count: int) -> None:
                 pipe.send_bytes(cloudpickle.dumps((result, "")))
 
 
-def _exit_with_parent(lifeline: Any) -> None:
+def _exit_with_parent(parent_alive: Any) -> None:
     # Nothing is ever sent, so this returns only when the parent has gone.
     with suppress(EOFError, OSError):
-        lifeline.recv()
+        parent_alive.recv()
     os._exit(0)

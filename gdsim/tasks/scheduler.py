@@ -1,8 +1,7 @@
 """Runs jobs a slice at a time, so that the window never waits for one."""
 
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from functools import partial
 from typing import Any, Generic, NamedTuple
 
@@ -61,26 +60,18 @@ class Scheduler:
         if entry is None:
             return False
         try:
-            return next(entry.job) is not WAIT
-        except StopIteration as done:
-            del self._entries[key]
-            with _reported(entry):
-                entry.then(done.value)
-        except BaseException:
-            del self._entries[key]
-            with _reported(entry):
+            try:
+                return next(entry.job) is not WAIT
+            except BaseException as end:
+                del self._entries[key]
+                if not isinstance(end, StopIteration):
+                    raise
+                entry.then(end.value)
+        except InputError as error:
+            if not entry.failed:
                 raise
+            entry.failed(error)
         return False
-
-
-@contextmanager
-def _reported(entry: _Entry) -> Iterator[None]:
-    try:
-        yield
-    except InputError as error:
-        if not entry.failed:
-            raise
-        entry.failed(error)
 
 
 class PendingResult(Generic[T]):

@@ -25,7 +25,7 @@ DEFAULT_SIZE = (1280, 720)
 MIN_SIDE, MAX_SIDE = 16, 16_384
 LAYOUTS = {"all": "The view and the curves", "loss": "The curves alone", "window": "The whole window"}
 # The least room, in layout pixels, that a figure and the whole window are laid out in.
-_ROOM, _WINDOW_ROOM = (800, 520), (1280, 720)
+_MIN_FIGURE, _MIN_WINDOW = (800, 520), (1280, 720)
 
 
 class Figure:
@@ -44,18 +44,17 @@ class Figure:
             raise InputError(f"view: for this problem, {unknown('view', view, offered)}")
         if not MIN_SIDE <= min(size) <= max(size) <= MAX_SIDE:
             raise InputError(f"size: each side should be from {MIN_SIDE} to {MAX_SIDE:,} pixels")
-        looking = experiment.view.replace(step=0, **({"name": view} if view and view not in LAYOUTS else {}))
-        if view == "loss":
-            looking = looking.replace(name="auto")
-        self.workspace = Workspace(experiment.replace(view=looking), simulation, interactive=False)
+        name = "auto" if view == "loss" else view if view and view not in LAYOUTS else experiment.view.name
+        shown = experiment.view.replace(step=0, name=name)
+        self.workspace = Workspace(experiment.replace(view=shown), simulation, interactive=False)
         self.size, self.view, self.theme = QSize(*size), view, replace(theme, scale=1.0)
-        display, room = Display(self.workspace, self.theme, for_file=True), _ROOM
+        display, room = Display(self.workspace, self.theme, for_file=True), _MIN_FIGURE
         self._top: QWidget
         if view == "window":
             menus = QMenuBar(nativeMenuBar=False)
             for title in MENU_TITLES:
                 menus.addMenu(title)
-            self._top, room = boxed(column(menus, (MainPanel(display), 1), spacing=0)), _WINDOW_ROOM
+            self._top, room = boxed(column(menus, (MainPanel(display), 1), spacing=0)), _MIN_WINDOW
             apply_theme(self._top, theme)
         else:
             self._top = area = ViewArea(display)

@@ -4,9 +4,8 @@ import io
 import math
 import re
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from PySide6.QtCore import QBuffer, QMarginsF, QRectF, QSizeF
@@ -28,6 +27,8 @@ DEFAULT_SECONDS = 5.0
 MAX_FILM_SIDE = 4096
 # Pillow holds a whole GIF in memory, at a byte a pixel.
 MAX_GIF_PIXELS = 1_500_000_000
+# Gives a function that adds a frame, and one that does the slow end of the work.
+FilmWriter = Iterator[tuple[Callable[[Array], None], Callable[[], None]]]
 
 
 def write(
@@ -96,7 +97,7 @@ def _film(figure: Figure, draft: Path, last: int, progress: Progress, frames: in
     # Draw the last step first: it sets the axes' ranges and has all the colours for a GIF's palette.
     yield from figure.go_to(last)
     figure.workspace.playback.filming = True
-    writer: Callable[..., AbstractContextManager[Any]] = _gif if draft.suffix.lower() == ".gif" else _mp4
+    writer = _gif if draft.suffix.lower() == ".gif" else _mp4
     with writer(draft, _array(figure.image()), figure.theme) as (add, finish):
         for index, position in enumerate(np.linspace(0, last, max(frames, 2))):
             progress(index / (frames + 1))
@@ -113,16 +114,14 @@ def _array(image: QImage) -> Array:
 
 
 @contextmanager
-def _gif(
-    draft: Path, last: Array, theme: Theme
-) -> Iterator[tuple[Callable[[Array], None], Callable[[], None]]]:
+def _gif(draft: Path, last: Array, theme: Theme) -> FilmWriter:
     """One palette for all frames and no dithering, which is many times faster and does not flicker."""
     from PIL import Image
 
     def picture(pixels: Array) -> Image.Image:
         return Image.frombuffer("RGB", pixels.shape[1::-1], pixels, "raw", "BGRX", 0, 1)
 
-    exact = [int(value) for colour in (theme.paper, theme.ink, *theme.racers) for value in rgb(colour)]
+    exact = [int(value) for colour in (theme.paper, theme.ink, *theme.optimizers) for value in rgb(colour)]
     found = picture(last).quantize(256 - len(exact) // 3, Image.Quantize.FASTOCTREE).getpalette() or []
     palette = Image.new("P", (1, 1))
     palette.putpalette([*exact, *found][:768])
@@ -131,26 +130,17 @@ def _gif(
 
     def finish() -> None:
         durations = [1000 // RATES[".gif"]] * (len(frames) - 1) + [1500]
-        frames[0].save(
-            content,
-            "GIF",
-            save_all=True,
-            append_images=frames[1:],
-            duration=durations,
-            loop=0,
-        )
+        frames[0].save(content, "GIF", save_all=True, append_images=frames[1:], duration=durations, loop=0)
 
-    yield (
-        lambda pixels: frames.append(picture(pixels).quantize(palette=palette, dither=Image.Dither.NONE)),
-        finish,
-    )
+    def add(pixels: Array) -> None:
+        frames.append(picture(pixels).quantize(palette=palette, dither=Image.Dither.NONE))
+
+    yield add, finish
     draft.write_bytes(content.getvalue())
 
 
 @contextmanager
-def _mp4(
-    draft: Path, last: Array, theme: Theme
-) -> Iterator[tuple[Callable[[Array], None], Callable[[], None]]]:
+def _mp4(draft: Path, last: Array, theme: Theme) -> FilmWriter:
     try:
         import av
     except ImportError:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from PySide6.QtCore import QPointF, Qt, QUrl, Signal
-from PySide6.QtGui import QImage, QMouseEvent, QTextDocument
+from PySide6.QtGui import QMouseEvent, QTextDocument
 from PySide6.QtWidgets import QTextBrowser
 
 from gdsim.gui.display import Display, Panel
@@ -23,17 +23,10 @@ class LessonText(QTextBrowser):
     answered = Signal(int)
 
     def mouseReleaseEvent(self, event: QMouseEvent) -> None:
-        at, layout = (
-            event.position() + QPointF(0, self.verticalScrollBar().value()),
-            self.document().documentLayout(),
-        )
+        at = event.position() + QPointF(0, self.verticalScrollBar().value())
         cursor = self.cursorForPosition(event.position().toPoint())
-        table = cursor.currentTable()
-        if (
-            table
-            and layout.frameBoundingRect(table).contains(at)
-            and event.button() == Qt.MouseButton.LeftButton
-        ):
+        table = cursor.currentTable() if event.button() == Qt.MouseButton.LeftButton else None
+        if table and self.document().documentLayout().frameBoundingRect(table).contains(at):
             self.answered.emit(table.cellAt(cursor).row())
         else:
             super().mouseReleaseEvent(event)
@@ -44,7 +37,7 @@ class LessonPanel(Panel):
         super().__init__(display)
         self._lesson = lesson = self.workspace.lesson
         self._shown: tuple[Page | None, Theme] = None, self.theme
-        self._svgs: dict[tuple[str, bool], str] = {}
+        self._svgs: dict[Span, str] = {}
         self.title, self.place = Readout("heading"), label(role="note")
         self.leave_button = tool(
             "✕", "Leave the lesson", "Leave the lesson and return to your own work.", lesson.leave
@@ -68,12 +61,8 @@ class LessonPanel(Panel):
         subscribe(lambda: self._write() if self.theme != self._shown[1] else None, display.look_changed)
 
     def _typeset(self, page: Page) -> Job[None]:
-        for text in (page.text, page.question, *page.choices, page.explanation):
-            for span in (span for paragraph in paragraphs(text) for span in paragraph):
-                if span.kind in ("math", "display"):
-                    self._svgs[span.text, span.kind == "math"] = yield from typeset(
-                        span.text, span.kind == "math"
-                    )
+        for _, span in page.formulas():
+            self._svgs[span] = yield from typeset(span.text, inline=span.kind == "math")
 
     def _write(self) -> None:
         state = self._lesson
@@ -115,14 +104,11 @@ class LessonPanel(Panel):
         state, theme, rows = self._lesson, self.theme, []
         for index, choice in enumerate(state.page.choices):
             right = state.finished and index == state.page.answer
-            ground = mixed(
-                theme.paper,
-                theme.good if right else theme.accent,
-                0.22 if right or index == state.chosen else 0.06,
-            )
+            strength = 0.22 if right or index == state.chosen else 0.06
+            background = mixed(theme.paper, theme.good if right else theme.accent, strength)
             text = f"<b>{'✓' if right else index + 1}</b>&nbsp; {self._inline(paragraphs(choice)[0])}"
             link = f'<a href="choice:{index}" style="text-decoration:none; color:{theme.ink}">{text}</a>'
-            rows.append(f'<tr><td bgcolor="{ground.name()}">{text if state.started else link}</td></tr>')
+            rows.append(f'<tr><td bgcolor="{background.name()}">{text if state.started else link}</td></tr>')
         return f'<table width="100%" cellpadding="5" cellspacing="3">{"".join(rows)}</table>'
 
     def _html(self, text: str, style: str = "") -> str:
@@ -131,16 +117,14 @@ class LessonPanel(Panel):
     def _inline(self, spans: Sequence[Span]) -> str:
         looks = {"text": "{}", "bold": "<b>{}</b>", "italic": "<i>{}</i>", "math": "{}"}
         looks["display"] = '</p><p align="center">{}</p><p>'
-        parts = (
-            self._image(span) if span.kind in ("math", "display") else plain(span.text) for span in spans
-        )
+        parts = (self._image(span) if span.is_formula else plain(span.text) for span in spans)
         return "".join(looks[span.kind].format(part) for span, part in zip(spans, parts, strict=True))
 
     def _image(self, span: Span) -> str:
-        theme, svg = self.theme, self._svgs.get((span.text, span.kind == "math"))
+        theme, svg = self.theme, self._svgs.get(span)
         if not svg:
             return "…" if svg is None else plain(span.text)
-        image: QImage = picture(
+        image = picture(
             svg, theme.ink, 1.12 * TYPE_SIZE * theme.scale, self.devicePixelRatioF(), centred=True
         )
         name, size = QUrl(f"maths:{image.cacheKey()}"), image.deviceIndependentSize()
@@ -149,6 +133,6 @@ class LessonPanel(Panel):
         return f'<img src="{name.toString()}" width="{width:.0f}" style="vertical-align:middle">'
 
 
-def _verdict(good: bool, praise: str, regret: str, theme: Theme) -> str:
-    colour, word = (theme.good, praise) if good else (theme.danger, regret)
+def _verdict(good: bool, if_good: str, if_bad: str, theme: Theme) -> str:
+    colour, word = (theme.good, if_good) if good else (theme.danger, if_bad)
     return f'<a name="verdict"><b style="color:{colour}">{word}</b></a> '

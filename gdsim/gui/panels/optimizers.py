@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Collection
+from functools import partial
 from typing import Any
 
 from PySide6.QtCore import Qt
@@ -10,7 +11,7 @@ from PySide6.QtWidgets import QCheckBox, QFrame, QLabel, QWidget
 
 from gdsim.formatting import exact, number
 from gdsim.gui.display import Display, Displayed, Panel
-from gdsim.gui.fields import Entry, Field, Form, share_of
+from gdsim.gui.fields import Entry, Form, share_of
 from gdsim.gui.panels.add_optimizer import AddOptimizer
 from gdsim.gui.plotting.drawing import marker_icon
 from gdsim.gui.widgets import (
@@ -47,7 +48,7 @@ class Card(QFrame, Displayed):
         self.place = place
         self.kind = type(self.optimizer)
         self.enabled = control(QCheckBox(), "Race")
-        self.enabled.clicked.connect(lambda on: self._set("enabled", on, None))
+        self.enabled.clicked.connect(lambda on: self.editor.set_optimizer(place, None, enabled=on))
         self.marker, self.name = QLabel(), Readout()
         self.rate = Entry("Learning rate", "The learning rate.", self._type_rate, 62)
         self.fold = tool("▸", "Settings", "Show or hide all its settings.", lambda: unfold(self))
@@ -117,40 +118,31 @@ class Card(QFrame, Displayed):
             self.fold.click()
 
     def _make_body(self) -> None:
-        self.form = Form(
-            self.editor, [*self.kind.controls(), _NAME], lambda name, value: self._set(name, value, name)
-        )
+        self.form = Form(self.editor, [*self.kind.controls(), _NAME], self._set)
         self.form.show_values(dict(self.optimizer))
         self._note = label(role="note", wrap=True)
         idea = label(self.kind.idea, "note", wrap=True)
         idea.setToolTip(tooltip(self.kind.paper))
         branch_tip = "Go on from the step on show with other settings, keeping its memory and the old trail."
+        this = self.workspace, self.place
         actions = row(
-            button(
-                "Duplicate",
-                "Race a copy with other settings.",
-                lambda: edits.duplicate(self.workspace, self.place),
-            ),
-            button("Branch", branch_tip, lambda: edits.branch(self.workspace, self.place)),
+            button("Duplicate", "Race a copy with other settings.", partial(edits.duplicate, *this)),
+            button("Branch", branch_tip, partial(edits.branch, *this)),
             STRETCH,
-            button(
-                "Remove",
-                "Take it off the list.",
-                lambda: edits.remove(self.workspace, self.place),
-            ),
+            button("Remove", "Take it off the list.", partial(edits.remove, *this)),
             spacing=4,
         )
         self.body = boxed(column(idea, self.form, self._note, actions, margin=3, spacing=3))
         self._layout.addWidget(self.body)
 
-    def _set(self, name: str, value: Any, gesture: str | None) -> None:
-        self.editor.set_optimizer(self.place, gesture and (self.place, gesture), **{name: value})
+    def _set(self, name: str, value: Any) -> None:
+        self.editor.set_optimizer(self.place, (self.place, name), **{name: value})
 
     def _type_rate(self, text: str) -> None:
         was_open = self.is_open
         self.set_open(True)
         assert self.form
-        field: Field = self.form.fields["lr"]
+        field = self.form.fields["lr"]
         field.typed(text)
         # Stay open only to explain a mistake.
         self.set_open(was_open or not field.mistake.isHidden())

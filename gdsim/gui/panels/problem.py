@@ -3,6 +3,7 @@
 from collections.abc import Collection
 from typing import Any
 
+from PySide6.QtCore import QSignalBlocker
 from PySide6.QtWidgets import QTabBar
 
 from gdsim.experiment import Experiment
@@ -42,9 +43,8 @@ class ProblemPanel(Panel):
     def _follow(self) -> None:
         experiment, problem = self.editor.experiment, self.editor.simulation.problem
         current = experiment.problem.kind
-        self.mode.blockSignals(True)
-        self.mode.setCurrentIndex([*self._forms].index(current))
-        self.mode.blockSignals(False)
+        with QSignalBlocker(self.mode):
+            self.mode.setCurrentIndex([*self._forms].index(current))
         if surface := problem.offering("formula"):
             self.surface.follow(surface)
         if training := problem.offering("data"):

@@ -2,7 +2,7 @@
 
 import math
 
-from PySide6.QtCore import Qt
+from PySide6.QtCore import QSignalBlocker, Qt
 
 from gdsim.errors import InputError
 from gdsim.gui.display import Display, Panel
@@ -21,7 +21,7 @@ class Transport(Panel):
         self.setAttribute(Qt.WidgetAttribute.WA_StyledBackground)
         self.rewind = tool("", "Rewind", "Back to the start (Home)", self.playback.rewind)
         self.back = tool("", "Step back", "One step back (Left)", lambda: self.playback.step(-1))
-        self.play = button("Play", "Play or pause (Sspeed_slider)", self.playback.toggle, "primary")
+        self.play = button("Play", "Play or pause (Space)", self.playback.toggle, "primary")
         self.play.setMinimumWidth(88)
         self.forward = tool("", "Step forward", "One step forward (Right)", lambda: self.playback.step(1))
         self.timeline = Slider("Timeline", "Drag to any step.")
@@ -40,10 +40,8 @@ class Transport(Panel):
         self.speed = Entry("Speed", "Steps a second, or 'max'.", self._type_speed, 56)
         self.speed.setAlignment(Qt.AlignmentFlag.AlignRight)
         buttons = row(self.rewind, self.back, self.play, self.forward, spacing=2)
-        place, speed = (
-            row(label("step"), self.step, self.total),
-            row(self.speed_slider, self.speed, label("steps/s")),
-        )
+        place = row(label("step"), self.step, self.total)
+        speed = row(self.speed_slider, self.speed, label("steps/s"))
         self.setLayout(row(buttons, (self.timeline, 1), place, speed, margin=7, spacing=18))
         self._look: object = None
         subscribe(self._follow, display.changed, self.playback.playing_changed)
@@ -59,10 +57,9 @@ class Transport(Panel):
                 getattr(self, name).setIcon(glyph_icon(name, theme.ink))
             self.speed.show_text("max" if self.playback.speed == math.inf else f"{self.playback.speed:g}")
             self.speed_slider.show_value(sum(speed < self.playback.speed for speed in SPEEDS))
-        self.timeline.blockSignals(True)
-        self.timeline.setMaximum(self.editor.simulation.steps)
+        with QSignalBlocker(self.timeline):
+            self.timeline.setMaximum(self.editor.simulation.steps)
         self.timeline.show_value(self.playback.cursor)
-        self.timeline.blockSignals(False)
         self.step.show_text(str(self.frame.step))
         self.total.setText(f"/ {self.editor.simulation.steps:,}")
 

@@ -66,14 +66,14 @@ class Camera:
         across, down = (pixel - self._centre) / self._scale
         deep = np.linspace(-_REACH, _REACH, 2000)
         flat = across * self.right + deep[:, None] * self.away
-        above = self._ground_up(flat, deep) + down
+        above = self._surface_up(flat, deep) + down
         crossings = np.flatnonzero(above[:-1] * above[1:] <= 0)
         return self.unflat(flat[crossings[0]]) if len(crossings) else None
 
     def _up(self, deep: Array, level: Array | float) -> Array:
         return deep * self._rise + (level - HEIGHT / 2) * self._lift
 
-    def _ground_up(self, flat: Array, deep: Array) -> Array:
+    def _surface_up(self, flat: Array, deep: Array) -> Array:
         level = self.level(self.grid.height_at(self.unflat(flat)))
         return np.where(np.abs(flat).max(axis=-1) <= 0.5, self._up(deep, level), np.nan)
 
@@ -82,7 +82,7 @@ class Camera:
         """By depth and column: how far up the screen the ground reaches, this near or nearer."""
         line = np.linspace(-_REACH, _REACH, _HORIZON_CELLS)
         flat = line[None, :, None] * self.right + line[:, None, None] * self.away
-        return np.maximum.accumulate(np.nan_to_num(self._ground_up(flat, line[:, None]), nan=-9), axis=0)
+        return np.maximum.accumulate(np.nan_to_num(self._surface_up(flat, line[:, None]), nan=-9), axis=0)
 
 
 def _cell(place: Array) -> Array:

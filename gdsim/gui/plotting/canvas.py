@@ -68,7 +68,7 @@ class Plot(pg.PlotWidget, Displayed):
         # The view box only places the axes.
         self.plotItem.vb.setFlag(QGraphicsItem.GraphicsItemFlag.ItemHasNoContents)
         self.plotItem.vb.sigResized.connect(self.refresh)
-        subscribe(self.refresh, self.playback.moved, display.look_changed, self.workspace.studies.changed)
+        subscribe(self.refresh, self.playback.moved, display.look_changed, self.studies.changed)
 
     # For subclasses
 

@@ -53,7 +53,7 @@ class ContourGrid:
         return np.unique(by_area + (0.7 if flat else 0.0) * (even - by_area))
 
     def colours(self, theme: Theme) -> Array:
-        return ramp(theme.ground, np.linspace(0, 1, len(self.levels) - 1))
+        return ramp(theme.heights, np.linspace(0, 1, len(self.levels) - 1))
 
     @cached_property
     def _generator(self) -> ContourGenerator:

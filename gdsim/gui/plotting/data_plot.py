@@ -39,18 +39,10 @@ class DataPlot(Plot):
         """Predict on a grid of about so many cells, or fewer while playing."""
         frame, scatter, playing = self.frame, self.scatter, self.playback.in_motion
         cells = min(cells, int((6e5 if playing else 2e7) / frame.problem.start.size))
-        key = (
-            frame.simulation,
-            frame.step,
-            frame.selected and frame.selected.entrant.place,
-            box,
-            cells,
-            playing,
-        )
-        self.predictions.request(
-            key,
-            partial(predict, frame, scatter, box, max(cells, 400), (3e6 if playing else 1e8) if rings else 0),
-        )
+        key = frame.simulation, frame.step, frame.selected and frame.selected.entrant.place
+        checking_work = (3e6 if playing else 1e8) if rings else 0
+        job = partial(predict, frame, scatter, box, max(cells, 400), checking_work)
+        self.predictions.request((*key, box, cells, playing), job)
 
     def draw_model(
         self, painter: QPainter, mapping: Mapping, prediction: Prediction | None, box: Box

@@ -5,10 +5,10 @@ from functools import cache, lru_cache
 
 import numpy as np
 from pyqtgraph.functions import arrayToQPolygonF
-from PySide6.QtCore import QLineF, QPointF, QRect, QRectF, Qt
+from PySide6.QtCore import QLineF, QPointF, QRect, QRectF, QSize, Qt
 from PySide6.QtGui import QColor, QIcon, QImage, QPaintEngine, QPainter, QPen, QPixmap, QPolygonF, QTransform
 
-from gdsim.gui.plotting.layer import is_vector
+from gdsim.gui.plotting.layer import is_vector, new_image
 from gdsim.gui.theme import Theme
 from gdsim.settings import Array
 
@@ -64,20 +64,18 @@ def clipped(segments: Array, area: QRect) -> Array:
 
     QPainter hangs for seconds on a coordinate that is huge or not finite.
     """
-    stray = ~inside(segments.reshape(-1, 2, 2), area, 8).all(axis=1)
-    if not stray.any():
+    outside = ~inside(segments.reshape(-1, 2, 2), area, 8).all(axis=1)
+    if not outside.any():
         return segments
-    first, run = segments[stray, :2], segments[stray, 2:] - segments[stray, :2]
+    first, run = segments[outside, :2], segments[outside, 2:] - segments[outside, :2]
     corners = np.array([[area.left() - 8, area.top() - 8], [area.right() + 8, area.bottom() + 8]])
     crossings = (corners[:, None] - first) / np.where(run == 0, 1e-30, run)
-    enter, leave = (
-        crossings.min(axis=0).max(axis=1).clip(min=0),
-        crossings.max(axis=0).min(axis=1).clip(max=1),
-    )
+    enter = crossings.min(axis=0).max(axis=1).clip(min=0)
+    leave = crossings.max(axis=0).min(axis=1).clip(max=1)
     cut = np.hstack([first + enter[:, None] * run, first + leave[:, None] * run])
     cut[~((enter < leave) & inside(cut.reshape(-1, 2, 2), area, 16).all(axis=1))] = np.nan
     segments = segments.copy()
-    segments[stray] = cut
+    segments[outside] = cut
     return segments
 
 
@@ -149,11 +147,7 @@ def draw_marker(
 @lru_cache(maxsize=512)
 def _sprite(theme: Theme, style: int, radius: float, hollow: bool, ratio: float) -> QImage:
     side = 2 * math.ceil((1.6 * radius + 1) * theme.scale * ratio)
-    image = QImage(side, side, QImage.Format.Format_ARGB32_Premultiplied)
-    image.setDevicePixelRatio(ratio)
-    image.fill(Qt.GlobalColor.transparent)
-    with QPainter(image) as painter:
-        painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+    with new_image(QSize(side, side), ratio) as (image, painter):
         _draw_marker_shape(painter, theme, style, np.full(2, side / ratio / 2), radius, hollow)
     return image
 
@@ -173,32 +167,21 @@ def draw_ring(painter: QPainter, at: Array, radius: float, outline: QPen) -> Non
     painter.drawEllipse(QPointF(at[0], at[1]), radius, radius)
 
 
-def _icon_canvas() -> QPixmap:
-    pixmap = QPixmap(64, 64)
-    pixmap.setDevicePixelRatio(4)
-    pixmap.fill(Qt.GlobalColor.transparent)
-    return pixmap
-
-
 def marker_icon(theme: Theme, style: int) -> QIcon:
-    pixmap = _icon_canvas()
-    with QPainter(pixmap) as painter:
-        painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+    with new_image(QSize(64, 64), 4) as (image, painter):
         draw_marker(painter, theme, style, np.array([8, 8]), 5.4 / theme.scale)
-    icon = QIcon(pixmap)
+    icon = QIcon(pixmap := QPixmap.fromImage(image))
     icon.addPixmap(pixmap, QIcon.Mode.Selected)
     return icon
 
 
 def glyph_icon(name: str, colour: str) -> QIcon:
-    pixmap = _icon_canvas()
-    with QPainter(pixmap) as painter:
-        painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+    with new_image(QSize(64, 64), 4) as (image, painter):
         painter.setPen(Qt.PenStyle.NoPen)
         painter.setBrush(QColor(colour))
         for shape in _GLYPHS[name]:
             painter.drawPolygon(polygon(np.array(shape, float)))
-    return QIcon(pixmap)
+    return QIcon(QPixmap.fromImage(image))
 
 
 def draw_pixels(painter: QPainter, colours: Array, target: QRectF, smooth: bool) -> None:

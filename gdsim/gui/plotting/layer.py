@@ -3,12 +3,23 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from PySide6.QtCore import QRect, Qt
+from PySide6.QtCore import QRect, QSize, Qt
 from PySide6.QtGui import QImage, QPaintEngine, QPainter
 
 
 def is_vector(painter: QPainter) -> bool:
     return painter.paintEngine().type() != QPaintEngine.Type.Raster
+
+
+@contextmanager
+def new_image(size: QSize, ratio: float) -> Iterator[tuple[QImage, QPainter]]:
+    """A transparent image of `size` device pixels, and an antialiasing painter on it."""
+    image = QImage(size, QImage.Format.Format_ARGB32_Premultiplied)
+    image.setDevicePixelRatio(ratio)
+    image.fill(Qt.GlobalColor.transparent)
+    with QPainter(image) as painter:
+        painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+        yield image, painter
 
 
 class Layer:

@@ -5,7 +5,7 @@ from typing import Any
 
 from gdsim.gui.display import Display
 from gdsim.gui.plotting.canvas import Plot
-from gdsim.gui.plotting.mapping import Axes, Ticks
+from gdsim.gui.plotting.mapping import Axes, Box, Ticks
 from gdsim.problems.training import Training
 from gdsim.settings import Array
 from gdsim.tasks.scheduler import PendingResult
@@ -39,9 +39,7 @@ class ModelPlot(Plot):
             )
             self._latest.request((selected.entrant.run, selected.step), work)
 
-    def named_axes(
-        self, box: tuple[float, ...], x_title: str, y_title: str, x: Ticks | None, y: Ticks
-    ) -> Axes:
+    def named_axes(self, box: Box, x_title: str, y_title: str, x: Ticks | None, y: Ticks) -> Axes:
         width = max([0, *(self.fontMetrics().horizontalAdvance(text) for _, text in y)])
         return Axes(box, x_title, y_title, x, y, left_width=width + 36, right_margin=30)
 
@@ -53,6 +51,5 @@ class ModelPlot(Plot):
 
 def name_ticks(names: Any, longest: int, most: int) -> Ticks:
     every = 1 + len(names) // (most + 1)
-    return [(at + 0.5, n if len(n) <= longest else n[: longest - 1] + "…") for at, n in enumerate(names)][
-        ::every
-    ]
+    ticks = [(at + 0.5, n if len(n) <= longest else n[: longest - 1] + "…") for at, n in enumerate(names)]
+    return ticks[::every]

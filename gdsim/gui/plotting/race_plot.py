@@ -43,7 +43,7 @@ class RacePlot(Plot):
 
     def __init__(self, display: Display, name: str, tip: str) -> None:
         super().__init__(display, name, tip)
-        self._trails, self._ground = Trails(), Layer()
+        self._trails, self._background = Trails(), Layer()
         self._key: list[Caption] = []
         self._fields: HeightFieldCache = display.shared(HeightFieldCache)
         subscribe(self.refresh, self._fields.changed, self.workspace.swarm.changed)
@@ -52,10 +52,10 @@ class RacePlot(Plot):
         """What the projection depends on, the box that it shows, and the projection."""
         raise NotImplementedError
 
-    def ground_key(self, key: object) -> object:
+    def background_key(self, key: object) -> object:
         return self.is_changing(key)
 
-    def draw_ground(self, painter: QPainter, field: HeightField, mapping: Mapping) -> None:
+    def draw_background(self, painter: QPainter, field: HeightField, mapping: Mapping) -> None:
         raise NotImplementedError
 
     def point_at(self, pixel: Array) -> Array | None:
@@ -66,7 +66,7 @@ class RacePlot(Plot):
         return self._fields.field
 
     @property
-    def racers(self) -> Sequence[Standing]:
+    def shown_runs(self) -> Sequence[Standing]:
         return self.frame.standings
 
     def prepare(self) -> None:
@@ -81,22 +81,22 @@ class RacePlot(Plot):
         key, box, project = self.projection(field, mapping)
         fields = [name for name in ("field", "flow") if name in self.view.overlays]
 
-        def draw_ground(editor: QPainter) -> None:
-            self.draw_ground(editor, field, mapping)
+        def draw_background(editor: QPainter) -> None:
+            self.draw_background(editor, field, mapping)
             if field.surface and len(field.labels) == 2:
                 draw_fields(editor, area, box, project, field.surface, theme, fields)
 
-        self._ground.paint(painter, area, (key, self.ground_key(key), fields, theme), draw_ground)
+        self._background.paint(painter, area, (key, self.background_key(key), fields, theme), draw_background)
         if (swarm := self.workspace.swarm.positions.value) is not None and frame.selected and field.surface:
             colour = faded(theme.colour(frame.selected.entrant.style), 0.55)
             pixels = project(swarm.T)
             draw_dots(painter, pixels[pixels[:, 2] > 0] if pixels.shape[1] > 2 else pixels, colour, 2.2, area)
 
-        tracks = [self._track(field, standing) for standing in self.racers]
+        tracks = [self._track(field, standing) for standing in self.shown_runs]
         full_length = frame.steps if field.every_step else 256
         trails = [
             Trail(each.entrant.run, each.entrant.style, len(path), partial(_part, project, path), full_length)
-            for each, (path, _) in zip(self.racers, tracks, strict=True)
+            for each, (path, _) in zip(self.shown_runs, tracks, strict=True)
         ]
         if self._trails.paint(painter, area, key, trails, self.display):
             self.viewport().update(area)
@@ -133,7 +133,7 @@ class RacePlot(Plot):
         theme, frame = self.theme, self.frame
         # The selected one goes on top.
         for each, (last, head) in sorted(
-            zip(self.racers, ends.tolist(), strict=True), key=lambda pair: pair[0] is frame.selected
+            zip(self.shown_runs, ends.tolist(), strict=True), key=lambda pair: pair[0] is frame.selected
         ):
             hidden = len(head) > 2 and not head[2]
             painter.setOpacity(0.45 if hidden else 1)

@@ -67,7 +67,7 @@ class Scale(NamedTuple):
             return log_ticks(low, high, most)
         if self.log and high - low > 2:
             places = [int(at) for at in round_values(low, high, most) if at == int(at)]
-            return [(at, "−" * (at < 0) + power_of_ten(abs(at)) if at else "0") for at in places]
+            return [(at, ("−" if at < 0 else "") + power_of_ten(abs(at)) if at else "0") for at in places]
         ends = [2 * math.sinh(at * math.log(10)) for at in (low, high)] if self.log else [low, high]
         values = round_values(ends[0], ends[1], most)
         return list(zip(self.place(values).tolist(), (number(value, 5) for value in values), strict=True))

@@ -46,7 +46,7 @@ class Scatter:
         return ((values - low) / (high - low)).clip(0, 1)
 
     def _heat(self, shares: Array, theme: Theme) -> Array:
-        return ramp((theme.classes[0], theme.ground[2], theme.classes[1]), shares)
+        return ramp((theme.classes[0], theme.heights[2], theme.classes[1]), shares)
 
     def draw(self, mapping: Mapping, theme: Theme, painter: QPainter) -> None:
         area, pixels = mapping.area, mapping.pixels(self.places)

@@ -68,10 +68,8 @@ class SeriesPlot(Plot):
         if run.has_losses:
             return [Series(standing, run.losses[: run.done + 1], standing.step + 1)]
         curves, first = run.curves[: run.measured], int(self._quantity == "score")
-        shown, steps = (
-            min(len(curves), run.checkpoints_until(standing.step)),
-            np.array(run.checkpoint_steps[: len(curves)]),
-        )
+        shown = min(len(curves), run.checkpoints_until(standing.step))
+        steps = np.array(run.checkpoint_steps[: len(curves)])
         splits = (False, True) if shown and not math.isnan(run.estimate(0).test_loss) else (False,)
         return [Series(standing, curves[:, first + 2 * test], shown, steps, test) for test in splits if shown]
 
@@ -141,7 +139,7 @@ class SeriesPlot(Plot):
                 )
         else:
             self._scale = Scale(view.log_loss and lowest >= 0)
-            names = self.frame.problem.names
+            names = problem.names
             if view.plot != "lr":
                 chosen = 0 < view.coordinate <= len(names)
                 name = f"{name}, {names[view.coordinate - 1]:.16}" if chosen else f"|{name}|"
@@ -151,13 +149,8 @@ class SeriesPlot(Plot):
         if self._quantity == "lr" and math.isfinite(highest):
             # The strip is too low for round numbers.
             ticks = [(0.0, "0"), (highest, number(highest, 2))]
-        time = (
-            "evaluations"
-            if view.against == "evaluations"
-            else "epoch"
-            if "data" in problem.offers
-            else "step"
-        )
+        unit = "epoch" if "data" in problem.offers else "step"
+        time = "evaluations" if view.against == "evaluations" else unit
         time += "  (dashed: test)" if any(series.dashed for series in self._series) else ""
         titles = ("", "lr") if self._quantity == "lr" else (time, self._scale.title(name))
         left = 7 * max([5, *(len(text) for _, text in ticks)]) + 23
@@ -172,13 +165,7 @@ class SeriesPlot(Plot):
             y = round(mapping.pixels(np.array([0, place]))[1]) + 0.5
             painter.drawLine(QLineF(area.left(), y, area.right(), y))
         trails = [self._trail(series, mapping) for series in self._series]
-        key = (
-            mapping,
-            self._scale,
-            self.view.plot,
-            self.view.coordinate,
-            self.view.against,
-        )
+        key = (mapping, self._scale, self.view.plot, self.view.coordinate, self.view.against)
         if self._trails.paint(painter, area, key, trails, self.display):
             self.viewport().update(area)
         for series, trail in zip(self._series, trails, strict=True):
@@ -222,16 +209,14 @@ class SeriesPlot(Plot):
 
             reach = min(known[-1, 0] - known[0, 0], mapping.area.width())
             return Trail((run, "test"), style, int(reach // DASH) + 1, dashes)
-        if steps is not None:
-            return Trail(
-                run, style, series.shown, lambda first, end: pixels(steps[first:end], values[first:end])
-            )
-        per_step = self._times(run, run.done) / run.done if run.done else 1.0
+
+        def points(first: int, end: int) -> Array:
+            return pixels(np.arange(first, end) if steps is None else steps[first:end], values[first:end])
+
+        per_step = self._times(run, run.done) / run.done if run.done and steps is None else 1.0
         block = 2 ** int(math.log2(max(1, mapping.box[1] / max(per_step, 1e-12) / mapping.area.width())))
-        if block < 4:
-            return Trail(
-                run, style, series.shown, lambda first, end: pixels(np.arange(first, end), values[first:end])
-            )
+        if steps is not None or block < 4:
+            return Trail(run, style, series.shown, points)
 
         def envelope(first: int, end: int) -> Array:
             """The highest and then the lowest value of each block."""

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 from PySide6.QtCore import QRect
-from PySide6.QtGui import QColor, QPainter
+from PySide6.QtGui import QPainter
 
 from gdsim.formatting import coordinates
 from gdsim.gui.display import Display
@@ -47,7 +47,7 @@ class BasinPlot(ContourPlot):
         )
 
     @property
-    def racers(self) -> Sequence[Standing]:
+    def shown_runs(self) -> Sequence[Standing]:
         """The one whose map this is, and a rival or two; more would hide the map."""
         selected, standings = self.frame.selected, self.frame.standings
         rivals = [each for each in standings if each is not selected]
@@ -55,14 +55,14 @@ class BasinPlot(ContourPlot):
 
     @property
     def basins(self) -> BasinMap | None:
-        found, field = self.workspace.studies.results.get("basins"), self.field
-        return found if found and field and self.racers and len(found.box) == len(field.home) else None
+        found, field = self.studies.results.get("basins"), self.field
+        return found if found and field and self.shown_runs and len(found.box) == len(field.home) else None
 
     def prepare(self) -> None:
         super().prepare()
-        self.workspace.studies.set_area(self.axes().box)
+        self.studies.set_area(self.axes().box)
 
-    def ground_key(self, key: object) -> object:
+    def background_key(self, key: object) -> object:
         return self.is_changing(key), self.basins
 
     def _step_range(self, basins: BasinMap) -> tuple[float, float]:
@@ -72,13 +72,12 @@ class BasinPlot(ContourPlot):
         )
         return float(low), float(max(high, low + 1))
 
-    def draw_ground(self, painter: QPainter, field: HeightField, mapping: Mapping) -> None:
+    def draw_background(self, painter: QPainter, field: HeightField, mapping: Mapping) -> None:
         theme, basins = self.theme, self.basins
         if basins:
             low, high = self._step_range(basins)
-            hues = np.vstack([theme.class_colours(max(1, len(basins.minima))), [rgb(theme.panel)] * 2])[
-                basins.labels
-            ]
+            palette = np.vstack([theme.class_colours(max(1, len(basins.minima))), [rgb(theme.panel)] * 2])
+            hues = palette[basins.labels]
             paleness = _PALEST * np.nan_to_num((basins.steps - low) / (high - low)).clip(0, 1)[..., None]
             colours = hues + paleness * (rgb(theme.paper) - hues)
             colours = np.where(
@@ -88,7 +87,7 @@ class BasinPlot(ContourPlot):
                 painter, colours, mapping.rectangle((*basins.box, *mapping.box[2:])[:4]), smooth=False
             )
         if len(field.labels) == 1:
-            super().draw_ground(painter, field, mapping)
+            super().draw_background(painter, field, mapping)
             return
         self.grid_of(field, mapping).draw_lines(painter, mapping, theme)
         if basins:
@@ -109,15 +108,11 @@ class BasinPlot(ContourPlot):
     def captions(self) -> list[Caption]:
         basins, theme, captions = self.basins, self.theme, super().captions()
         if not basins:
-            return (
-                [*captions, Caption(self.workspace.studies.status("Mapping…"))] if self.racers else captions
-            )
-        colours = theme.class_colours(len(basins.minima)).astype(int).tolist()
+            return [*captions, Caption(self.studies.status("Mapping…"))] if self.shown_runs else captions
+        swatches = theme.class_swatches(len(basins.minima))
         for index in np.argsort(-basins.shares, kind="stable")[:LISTED]:
             place = _place(basins.minima[index])
-            captions.append(
-                Caption(f"{basins.shares[index]:.0%} {place}", "key", swatch=QColor(*colours[index]).name())
-            )
+            captions.append(Caption(f"{basins.shares[index]:.0%} {place}", "key", swatch=swatches[index]))
         if len(basins.minima) > LISTED:
             captions.append(Caption(f"{len(basins.minima) - LISTED:,} more minima", "key"))
         for share, name, swatch in (
@@ -126,17 +121,13 @@ class BasinPlot(ContourPlot):
         ):
             if share > 0:
                 captions.append(Caption(f"{share:.0%} {name}", "key", swatch=swatch))
-        entrant = self.racers[0].entrant
-        note = (
-            "updating…"
-            if self.workspace.studies.is_outdated("basins")
-            else "the fainter, the more steps it takes."
-        )
+        entrant = self.shown_runs[0].entrant
+        note = "updating…" if self.studies.is_outdated("basins") else "the fainter, the more steps it takes."
         return [*captions, Caption(f"Basins of {entrant.label}; {note}", style=entrant.style)]
 
     def hover_text(self, pixel: Array) -> str:
         basins, at = self.basins, self.point_at(pixel)
-        if not basins or at is None or self.workspace.studies.is_outdated("basins"):
+        if not basins or at is None or self.studies.is_outdated("basins"):
             return ""
         shares = (at - basins.box[::2]) / np.diff(basins.box)[::2]
         if not ((shares >= 0) & (shares < 1)).all():

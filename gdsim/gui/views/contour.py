@@ -61,7 +61,7 @@ class ContourPlot(RacePlot):
     def point_at(self, pixel: Array) -> Array | None:
         return self.mapping.point(pixel)[: 1 if self._curve else 2]
 
-    def draw_ground(self, painter: QPainter, field: HeightField, mapping: Mapping) -> None:
+    def draw_background(self, painter: QPainter, field: HeightField, mapping: Mapping) -> None:
         theme, area = self.theme, mapping.area
         if not self._curve:
             self.grid_of(field, mapping).draw(painter, mapping, theme)
@@ -70,7 +70,7 @@ class ContourPlot(RacePlot):
         under = np.nan_to_num(curve, nan=area.bottom() + 9).clip(-9, (area.right() + 9, area.bottom() + 9))
         corners = [(area.right() + 1, area.bottom() + 9), (area.left(), area.bottom() + 9)]
         painter.setPen(pen(faded(theme.paper, 0)))
-        painter.setBrush(faded(theme.ground[2], 0.55))
+        painter.setBrush(faded(theme.heights[2], 0.55))
         painter.drawPolygon(polygon(np.vstack([under, corners])))
         painter.setPen(pen(theme.muted, 1.6 * theme.scale))
         draw_segments(painter, joined(curve), area)

@@ -5,7 +5,7 @@ from functools import partial
 from itertools import compress
 
 import numpy as np
-from PySide6.QtGui import QColor, QPainter
+from PySide6.QtGui import QPainter
 
 from gdsim.experiment import Experiment
 from gdsim.formatting import number
@@ -69,12 +69,8 @@ class DecisionPlot(DataPlot):
     def captions(self) -> list[Caption]:
         scatter, found, theme = self.scatter, self.current, self.theme
         classes = scatter.data.classes[:12]
-        colours = [
-            QColor(*colour).name() for colour in theme.class_colours(len(classes)).astype(int).tolist()
-        ]
-        captions = [
-            Caption(name[:30], "key", swatch=swatch) for name, swatch in zip(classes, colours, strict=True)
-        ]
+        swatches = theme.class_swatches(len(classes))
+        captions = [Caption(name[:30], "key", swatch=swatches[at]) for at, name in enumerate(classes)]
         captions += stop_captions(self.frame, theme.danger)
         if self._is_drawn:
             captions.append(Caption("Click or drag to draw points; choose the class or the eraser above."))

@@ -1,7 +1,6 @@
 """A small map of the data for each optimizer's model."""
 
 import math
-from typing import NamedTuple
 
 import numpy as np
 from PySide6.QtCore import QRect, QRectF, Qt
@@ -19,11 +18,6 @@ from gdsim.settings import Array
 from gdsim.simulation import Standing
 
 
-class Tile(NamedTuple):
-    standing: Standing
-    area: QRect
-
-
 @ViewType("maps", "Each", 20, offers("data"))
 class MapsPlot(DataPlot):
     def __init__(self, display: Display) -> None:
@@ -35,7 +29,7 @@ class MapsPlot(DataPlot):
     def prepare(self) -> None:
         self.ask(self.scatter.box, 900 if self.playback.in_motion else 4000, rings=False)
 
-    def _tiles(self) -> list[Tile]:
+    def _tiles(self) -> list[tuple[Standing, QRect]]:
         standings, area, title = self.frame.standings, self.area, round(24 * self.theme.scale)
         count = max(1, len(standings))
         columns = max(
@@ -48,18 +42,15 @@ class MapsPlot(DataPlot):
             for at in range(count)
         )
         return [
-            Tile(standing, QRect(*corner, *size))
-            for standing, corner in zip(standings, corners, strict=False)
+            (standing, QRect(*corner, *size)) for standing, corner in zip(standings, corners, strict=False)
         ]
 
     def draw(self, painter: QPainter, mapping: Mapping) -> None:
         found, theme = self.current, self.theme
         painter.setFont(theme.font(12))
         for standing, area in self._tiles():
-            prediction, style = (
-                found.by_place.get(standing.entrant.place) if found else None,
-                standing.entrant.style,
-            )
+            prediction = found.by_place.get(standing.entrant.place) if found else None
+            style = standing.entrant.style
             with saved(painter):
                 painter.setClipRect(area, Qt.ClipOperation.IntersectClip)
                 tile = Mapping(area, mapping.box)

@@ -35,8 +35,7 @@ def has_two_axes(problem: Problem) -> bool:
 @ViewType("3d", "3-D", 40, has_two_axes, "positions", has_legend=True)
 class Surface3DPlot(RacePlot):
     def __init__(self, display: Display) -> None:
-        tip = "Drag to turn; scroll to zoom; click to set the start."
-        super().__init__(display, "3-D plot", tip)
+        super().__init__(display, "3-D plot", "Drag to turn; scroll to zoom; click to set the start.")
         self._camera: tuple[tuple[object, ...], Camera] | None = None
         self._grip = np.zeros(2)
 
@@ -62,7 +61,7 @@ class Surface3DPlot(RacePlot):
         with np.errstate(all="ignore"):
             return self.camera(field)[1].point_at(pixel) if field else None
 
-    def draw_ground(self, painter: QPainter, field: HeightField, mapping: Mapping) -> None:
+    def draw_background(self, painter: QPainter, field: HeightField, mapping: Mapping) -> None:
         key, camera = self.camera(field)
         theme, area = self.theme, mapping.area
         painter.setPen(pen(theme.rule))
@@ -93,7 +92,7 @@ class Surface3DPlot(RacePlot):
             1 + (slope**2).sum(axis=1)
         )
         shares = np.interp(_quads(heights).mean(axis=1), grid.levels, np.linspace(0, 1, len(grid.levels)))
-        colours = ramp(theme.ground, shares) * 0.8 + 30 + 52 * (light[:, None].clip(-0.2, 1) - 0.45)
+        colours = ramp(theme.heights, shares) * 0.8 + 30 + 52 * (light[:, None].clip(-0.2, 1) - 0.45)
         order = np.argsort(-(middles @ camera.away))
         order = order[~np.isnan(levels[order]).any(axis=1)]
         packed = colours[order].clip(0, 255).astype(np.int64) @ (1 << 16, 1 << 8, 1)
@@ -109,6 +108,9 @@ class Surface3DPlot(RacePlot):
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
 
     def _draw_axes(self, painter: QPainter, camera: Camera, field: HeightField, area: QRect) -> None:
+        def draw_on_floor(points: Array) -> None:
+            draw_segments(painter, joined(camera.screen(points, 0.0)), area)
+
         theme = self.theme
         painter.setFont(theme.font(11))
         painter.setPen(pen(theme.muted))
@@ -116,14 +118,10 @@ class Surface3DPlot(RacePlot):
             # Each axis runs along the floor's edge that is nearer to the viewer.
             outward = along[::-1] * (-1 if along[::-1] @ camera.away > 0 else 1)
             low, high = camera.box[2 * axis : 2 * axis + 2]
-            draw_segments(
-                painter, joined(camera.screen(np.outer((-0.5, 0.5), along) + outward / 2, 0.0)), area
-            )
+            draw_on_floor(np.outer((-0.5, 0.5), along) + outward / 2)
             for value in round_values(low, high):
                 foot = along * ((value - low) / (high - low) - 0.5) + outward / 2
-                draw_segments(
-                    painter, joined(camera.screen(np.array([foot, foot + outward / 60]), 0.0)), area
-                )
+                draw_on_floor(np.array([foot, foot + outward / 60]))
                 draw_text(painter, camera.screen(foot + outward * 0.06, 0.0), number(value, 6))
             title = field.labels[axis].split(" (")[0]
             draw_text(painter, camera.screen(outward * (0.65 if len(title) < 4 else 0.72), 0.0), title)

@@ -49,7 +49,7 @@ class SweepPlot(Plot):
 
     @property
     def sweep(self) -> SweepMap | None:
-        return self.workspace.studies.results.get("sweep") if self.frame.selected else None
+        return self.studies.results.get("sweep") if self.frame.selected else None
 
     def _values(self, sweep: SweepMap) -> tuple[Array, Scale, str]:
         if self.view.measure == "steps":
@@ -131,12 +131,8 @@ class SweepPlot(Plot):
     def captions(self) -> list[Caption]:
         sweep, selected, theme = self.sweep, self.frame.selected, self.theme
         if not sweep or not selected:
-            return [
-                Caption(
-                    self.workspace.studies.status("Sweeping…") if selected else "Tick an optimizer to sweep."
-                )
-            ]
-        shown = "updating…" if self.workspace.studies.is_outdated("sweep") else self._values(sweep)[2]
+            return [Caption(self.studies.status("Sweeping…") if selected else "Tick an optimizer to sweep.")]
+        shown = "updating…" if self.studies.is_outdated("sweep") else self._values(sweep)[2]
         captions = [Caption(f"{selected.entrant.label}: {shown}", style=selected.entrant.style)]
         if sweep.diverged.any():
             captions.append(Caption("diverges", swatch=diverged_colour(theme)))
@@ -156,18 +152,14 @@ class SweepPlot(Plot):
         settings = ", ".join(f"{name} {number(value, 3)}" for name, value in sweep.settings_at(*cell).items())
         steps = "" if np.isnan(sweep.steps[cell]) else f", converged in {sweep.steps[cell]:,.0f} steps"
         outcome = "diverges" if sweep.diverged[cell] else f"loss {number(sweep.loss[cell], 6)}{steps}"
-        return (
-            settings
-            if sweep.pending[cell] or self.workspace.studies.is_outdated("sweep")
-            else f"{settings}: {outcome}"
-        )
+        is_known = not (sweep.pending[cell] or self.studies.is_outdated("sweep"))
+        return f"{settings}: {outcome}" if is_known else settings
 
     def pressed(self, pixel: Array) -> None:
         if (sweep := self.sweep) and (place := self.playback.selected) is not None:
             settings = sweep.settings_at(*self._cell(sweep, pixel))
             self.editor.attempt(
-                lambda e: e.with_optimizer(place, e.optimizers[place].replace(**settings)),
-                "sweep",
+                lambda e: e.with_optimizer(place, e.optimizers[place].replace(**settings)), "sweep"
             )
 
     dragged = pressed

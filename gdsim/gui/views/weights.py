@@ -30,10 +30,8 @@ class WeightsPlot(ModelPlot):
         return weights[::-1]
 
     def axes(self) -> Axes:
-        names, values = (
-            [name for name, _ in self.result or ()],
-            [0.0, *(value for _, value in self.result or ())],
-        )
+        names = [name for name, _ in self.result or ()]
+        values = [0.0, *(value for _, value in self.result or ())]
         spare = max(0, 8 - len(names)) / 2
         box = (*padded(min(values), max(values), 0.22), -spare, len(names) + spare)
         return self.named_axes(
