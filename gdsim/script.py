@@ -11,7 +11,7 @@ from gdsim.optimizers.registry import PLUGINS
 from gdsim.settings import Settings
 
 _WIDTH = 100
-# Spelled out even at their defaults, so that the script says what it runs.
+# Written even at their defaults, so that the script says what it runs.
 _ALWAYS = {"kind", "name", "dataset", "lr"}
 _REPORT = """\
 result = gdsim.run(experiment)

@@ -56,7 +56,7 @@ def setting(
 ) -> Any:
     """Declare a field that gets a control.
 
-    `span` is the reach of its slider; `bounds` (pydantic's ge, gt, le, lt) are what may be typed.
+    `span` is the range of its slider; `bounds` (pydantic's ge, gt, le, lt) are what may be typed.
     `symbol` is its letter in LaTeX. `when` shows it only while other fields hold one of the given values.
     """
     look: Any = {"span": span, "log": log, "symbol": symbol, "advanced": advanced, "when": when}
@@ -64,13 +64,13 @@ def setting(
 
 
 class Settings(BaseModel):
-    """Strict about types, so that `lr = true` is a mistake, and easy about letter case."""
+    """Strict about types, so that `lr = true` is a mistake, but letter case is ignored."""
 
     model_config = ConfigDict(frozen=True, strict=True, allow_inf_nan=False, extra="forbid", defer_build=True)
 
     @model_validator(mode="before")
     @classmethod
-    def _tidy(cls, given: Any) -> Any:
+    def _normalise(cls, given: Any) -> Any:
         if not isinstance(given, Mapping):
             return given
         fields = cls.model_fields
@@ -104,7 +104,7 @@ class Settings(BaseModel):
 
     @classmethod
     def controls(cls) -> list[Control]:
-        """The fields declared with `setting`, the everyday ones first."""
+        """The fields declared with `setting`, the advanced ones last."""
         found = []
         for name, field in cls.model_fields.items():
             look: Any = field.json_schema_extra

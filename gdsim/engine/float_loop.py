@@ -1,7 +1,7 @@
-"""Many steps on a surface in one call, on Python floats: NumPy spends a two-number step on overhead.
+"""Many steps on a surface in one call, on Python floats. For two numbers, NumPy's overhead is too large.
 
-The loop is generated from the traced rule and the formula, so it does the stepper's own operations in the
-stepper's own order, and gives the same bits.
+The loop is generated from the traced rule and the formula. It does the same operations as the stepper, in
+the same order, so its results are identical.
 """
 
 from collections.abc import Callable
@@ -48,7 +48,7 @@ class FloatLoop(NamedTuple):
         return self.traced.gradients + self.traced.values
 
     def __call__(self, state: State, stop: int) -> tuple[State, Array]:
-        """The state at `stop`, or short of a step that fails or diverges; and rows of (position..., loss)."""
+        """The state at `stop`, or before a step that fails or diverges; and rows of (position..., loss)."""
         size, names = len(state.w), self.traced.memory
         noise = self.surface.noise_over(state.t + 1, stop).tolist() if self.surface.noise else None
         memory = [x for name in names for x in np.ravel(state.memory[name]).tolist()]

@@ -53,7 +53,7 @@ class Node:
         return apply(function.__name__, *arguments) if not options else NotImplemented
 
 
-# A node keeps its arguments alive, so their ids stay valid for as long as its entry lasts.
+# A node keeps its arguments alive, so their ids stay valid while its entry exists.
 _nodes: WeakValueDictionary[tuple[Any, ...], Node] = WeakValueDictionary()
 _lock = Lock()
 
@@ -78,7 +78,7 @@ def as_node(value: Node | float) -> Node:
 
 
 def apply(operation: str, *operands: Node | float) -> Node:
-    """The node for one of `OPERATIONS`. Constants are folded in floating point, which always ends."""
+    """The node for one of `OPERATIONS`. Constants are folded as floats, so huge powers are fast."""
     if operation not in OPERATIONS or OPERATIONS[operation].arity != len(operands):
         raise TypeError(f"expressions have no operation '{operation}' of {len(operands)} arguments")
     arguments = tuple(map(as_node, operands))
@@ -121,7 +121,7 @@ def _simplified(operation: str, arguments: tuple[Node, ...], numbers: list[float
 
 
 def _multiplied_out(base: Node, exponent: int) -> Node:
-    """Faster than pow, and the same to the bit in every dialect."""
+    """Faster than pow, and gives identical bits in every dialect."""
     if exponent < 0:
         return 1 / base**-exponent
     half = base ** (exponent // 2)

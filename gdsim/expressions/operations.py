@@ -1,4 +1,4 @@
-"""The one table of operations, under NumPy's names: how each is spelled and how it is differentiated."""
+"""The one table of operations, under NumPy's names: the Python source and the derivative of each."""
 
 import math
 from collections.abc import Callable
@@ -13,7 +13,7 @@ class Operation:
     """`scalar` is its source for Python floats; `array` for NumPy, where that is not a call by its name.
 
     `partials` takes the result and the arguments, and gives the derivative by each argument. An operation
-    without it is constant piece by piece.
+    without it is piecewise constant.
     """
 
     arity: int
@@ -100,6 +100,6 @@ OPERATIONS: dict[str, Operation] = {
     "logical_and": Operation(2, "bool({0}) & bool({1})"),
     "logical_or": Operation(2, "bool({0}) | bool({1})"),
     "logical_not": Operation(1, "not {0}"),
-    # Differentiated branch by branch, since weighting the branches would let in the unused one's NaN.
+    # Each branch is differentiated separately. A weighted sum would include the unused branch's NaN.
     "where": Operation(3, "{1} if {0} else {2}"),
 }

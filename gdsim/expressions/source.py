@@ -20,7 +20,7 @@ def emit(
 ) -> tuple[list[str], list[str]]:
     """The statements that compute the outputs, and the name or literal that then holds each.
 
-    `inputs` spells each variable. Intermediate results are called `prefix` and a number.
+    `inputs` gives the name of each variable. Intermediate results are called `prefix` and a number.
     """
     order = in_order(outputs)
     last_user = {argument: node for node in order for argument in node.arguments}

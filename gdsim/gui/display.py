@@ -1,4 +1,4 @@
-"""A workspace together with how it is drawn, and the widgets' way to both."""
+"""A workspace with its theme, and the base classes that give widgets access to both."""
 
 from collections.abc import Callable
 from functools import cache
@@ -19,7 +19,7 @@ class Display:
         self.workspace, self.theme, self.for_file = workspace, theme, for_file
         # One instance of a class that takes the workspace, for all the widgets that ask for it.
         self.shared: Callable[[Any], Any] = cache(lambda kind: kind(workspace))
-        # The view or the theme changed; that, or the numbers on show.
+        # `look_changed`: the view or the theme changed. `changed`: one of those, or the numbers shown.
         self.look_changed, self.changed = Signal(), Signal()
         workspace.editor.view_changed.append(self.look_changed.emit)
         workspace.playback.readout_changed.append(self.changed.emit)

@@ -29,7 +29,7 @@ def read_number(text: str, kind: type = float) -> Any:
 
 
 class Entry(QLineEdit):
-    """A line of text that is applied by Enter or by leaving it, and given up by Escape."""
+    """A line of text that is applied by Enter or by leaving it, and cancelled by Escape."""
 
     given_up = Signal()
 
@@ -54,7 +54,7 @@ class Entry(QLineEdit):
             self._typed(self.text())
 
     def event(self, event: QEvent) -> bool:
-        """Escape is the field's own; Undo and Redo are the window's unless there is typing to take back."""
+        """The field handles Escape. The window handles Undo and Redo, unless there is typing to undo."""
         if event.type() == QEvent.Type.ShortcutOverride and isinstance(event, QKeyEvent):
             keys = QKeySequence.StandardKey
             if event.key() == Qt.Key.Key_Escape:
@@ -71,7 +71,7 @@ class Entry(QLineEdit):
         elif event.key() not in (Qt.Key.Key_Return, Qt.Key.Key_Enter):
             super().keyPressEvent(event)
             return
-        # Hand the keys back to the transport.
+        # Give up the focus, so that the playback shortcuts work again.
         self.window().setFocus()
         self.commit()
 
@@ -94,7 +94,7 @@ class Slider(QSlider):
         self._mark: tuple[float, str] | None = None
 
     def set_mark(self, mark: tuple[float, str] | None) -> None:
-        """A share of the way along, and a colour."""
+        """A position from 0 to 1, and a colour."""
         if mark != self._mark:
             self._mark = mark
             self.update()
@@ -136,7 +136,7 @@ def share_of(setting: Control, value: float) -> float:
 
 
 def value_at(setting: Control, share: float) -> float:
-    """Rounded to as many digits as a slider can mean."""
+    """Rounded to the precision of a slider."""
     low, high = setting.span
     if setting.log:
         # Where 0 means off, the left end is off.
@@ -206,7 +206,7 @@ class Field(QWidget):
 
 
 class Form(QWidget):
-    """A field for each setting, with the advanced ones folded away and made only when they are wanted."""
+    """A field for each setting, with the advanced ones hidden and created only when first shown."""
 
     def __init__(
         self, editor: Editor, settings: Sequence[Control], apply: Callable[[str, Any], object]
@@ -218,8 +218,8 @@ class Form(QWidget):
         self.more = tool("", "More settings", "Show or hide the less common settings.", self._lay_out)
         self.more.setObjectName("note")
         self.more.setCheckable(True)
-        self._everyday, self._advanced = column(spacing=3), column(spacing=3)
-        self.setLayout(column(self._everyday, row(self.more, STRETCH), self._advanced, spacing=2))
+        self._basic, self._advanced = column(spacing=3), column(spacing=3)
+        self.setLayout(column(self._basic, row(self.more, STRETCH), self._advanced, spacing=2))
         self.more.setVisible(any(setting.advanced for setting in settings))
 
     def show_values(self, values: Mapping[str, Any]) -> None:
@@ -227,7 +227,7 @@ class Form(QWidget):
         self._lay_out()
 
     def reveal(self, names: Collection[str]) -> None:
-        """Unfold, if any of these settings is folded away."""
+        """Show the advanced settings, if any of `names` is one of them."""
         if any(setting.advanced and setting.name in names for setting in self.settings):
             self.more.setChecked(True)
             self._lay_out()
@@ -240,7 +240,7 @@ class Form(QWidget):
                 if folded:
                     continue
                 self.fields[name] = Field(self._editor, setting, partial(self._apply, name))
-                (self._advanced if setting.advanced else self._everyday).addWidget(self.fields[name])
+                (self._advanced if setting.advanced else self._basic).addWidget(self.fields[name])
             applies = name in self._values and setting.applies_to(self._values)
             self.fields[name].setVisible(applies and not folded)
             if applies:

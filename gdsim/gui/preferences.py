@@ -32,7 +32,7 @@ class Preferences(QSettings):
         if not (
             isinstance(geometry := self.value("geometry"), QByteArray) and window.restoreGeometry(geometry)
         ):
-            # The title bar, whose size is not known yet, must not push the transport off a small screen.
+            # The title bar, whose size is not known yet, must also fit on a small screen.
             window.resize(FIRST_SIZE.boundedTo(window.screen().availableSize() - QSize(8, 40)))
         for name, splitter in splitters.items():
             if isinstance(state := self.value(name), QByteArray):

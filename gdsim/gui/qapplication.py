@@ -30,7 +30,7 @@ def application() -> QApplication:
 
 
 def _exit_if_fatal(kind: QtMsgType, _: object, text: str) -> None:
-    # Qt's warnings are left out: they blame a missing library even when only the display is missing.
+    # Qt's warnings are left out: they report a missing library even when only the display is missing.
     if kind == QtMsgType.QtDebugMsg:
         print(text, file=sys.stderr)
     elif kind == QtMsgType.QtFatalMsg:

@@ -1,4 +1,4 @@
-"""A theme as Qt's widgets take it: a palette and a style sheet."""
+"""Applies a theme to Qt's widgets, as a palette and a style sheet."""
 
 from dataclasses import asdict
 from string import Template

@@ -18,7 +18,7 @@ from gdsim.tasks.threads import in_thread
 # ziamath keeps global state.
 _TYPESETTING = Lock()
 _SIZE = 20
-# Operators and fraction bars sit this share of the type size above the baseline.
+# Operators and fraction bars sit this fraction of the font size above the baseline.
 _AXIS = 0.27
 
 
@@ -46,7 +46,7 @@ def typeset(latex: str, inline: bool = False) -> Job[str]:
 
 
 def picture(svg: str, colour: str, pixels: float, ratio: float, centred: bool = False) -> QImage:
-    """At a type size in pixels. If `centred`, padded so that its middle lines up with the middle of text."""
+    """At a font size in pixels. If `centred`, padded so that its middle lines up with the middle of text."""
     renderer = QSvgRenderer(QByteArray(svg.replace("#010203", colour).encode()))
     box, scale = renderer.viewBoxF(), pixels / _SIZE * ratio
     top, bottom = box.top(), box.bottom()
@@ -63,7 +63,7 @@ def picture(svg: str, colour: str, pixels: float, ratio: float, centred: bool = 
 
 
 class Maths(Panel):
-    """A formula, made smaller if that is what it takes to fit."""
+    """A formula, made smaller if it does not fit."""
 
     def __init__(self, display: Display, pixels: int = 15, least_height: int = 22) -> None:
         super().__init__(display)

@@ -14,7 +14,7 @@ from gdsim.workspace.signals import subscribe
 
 
 class ViewArea(Panel):
-    """Views are made when they are first wanted."""
+    """Each view is created when it is first shown."""
 
     def __init__(self, display: Display) -> None:
         super().__init__(display)
@@ -52,7 +52,7 @@ class ViewArea(Panel):
 
     @property
     def plots(self) -> list[Plot]:
-        """Those of the view on show."""
+        """The plots of the current view."""
         return list(self._made[self.view_name].findChildren(Plot))
 
     def show_legend(self, shown: bool) -> None:

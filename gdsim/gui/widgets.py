@@ -47,7 +47,7 @@ def control(widget: W, name: str, tip: str = "") -> W:
 
 
 def label(text: str = "", role: str = "", wrap: bool = False) -> QLabel:
-    """`role` picks a look from the style sheet."""
+    """`role` selects a style from the style sheet."""
     widget = QLabel(text, textFormat=Qt.TextFormat.PlainText, wordWrap=wrap)
     widget.setObjectName(role)
     if wrap:
@@ -57,7 +57,7 @@ def label(text: str = "", role: str = "", wrap: bool = False) -> QLabel:
 
 
 def say(widget: QLabel, text: str) -> None:
-    """Show a message, or take no room if there is none."""
+    """Show a message, or hide the label if there is none."""
     widget.setText(text)
     widget.setVisible(bool(text))
 
@@ -117,7 +117,7 @@ def boxed(layout: QLayout, role: str = "") -> QWidget:
 
 
 def splitter(orientation: Qt.Orientation, *parts: tuple[QWidget, int, int]) -> QSplitter:
-    """Each part is a widget, its share of any room gained, and its size to begin with."""
+    """Each part is a widget, its stretch factor, and its initial size."""
     widget = QSplitter(orientation, handleWidth=1, childrenCollapsible=False)
     for index, (part, stretch, _) in enumerate(parts):
         widget.addWidget(part)
@@ -172,7 +172,7 @@ class Choice(QComboBox):
 
 
 class Readout(QLabel):
-    """One line that takes the room it is given, so that changing it never moves anything."""
+    """One line whose width does not depend on its text, so that a change never moves other widgets."""
 
     def __init__(self, role: str = "") -> None:
         super().__init__(textFormat=Qt.TextFormat.PlainText)

@@ -1,4 +1,4 @@
-"""Lessons: pages that stage an experiment, ask for a prediction and explain what happened."""
+"""Lessons: pages that set up an experiment, ask for a prediction and explain what happened."""
 
 from gdsim.lessons.challenge import Challenge, Judgement
 from gdsim.lessons.check import check_lesson

@@ -31,7 +31,7 @@ _WORDS = {
     "steps": "the length of the run",
     "seed": "the seed",
 }
-# These decide no result.
+# These settings do not affect a result.
 _NO_EFFECT = {"box", "fingerprint"}
 
 
@@ -96,7 +96,7 @@ class Challenge:
         return f"Make {who} end {aims}{when}. You may change {listed([names[name] for name in allow])}."
 
     def judge(self, frame: Frame) -> Judgement:
-        """Judge the end of an edited experiment by the best of its runs that keeps to the rules."""
+        """Judge the end of an edited experiment by the best of its runs that obeys the rules."""
         experiment = frame.experiment
         if broken := self._forbidden(self._changes_to_setup(experiment)):
             return Judgement(False, broken)
@@ -112,7 +112,7 @@ class Challenge:
         return min((self._score(standing) for standing in fair), key=lambda scored: scored[0])[1]
 
     def _score(self, standing: Standing) -> tuple[float, Judgement]:
-        """How far one run fell short, and what to tell the student."""
+        """By how much one run missed the target, and what to tell the student."""
         label = standing.entrant.label
         if standing.verdict.status == "diverged":
             return math.inf, Judgement(False, f"{label}: {standing.verdict.reason}")
@@ -152,7 +152,7 @@ class Challenge:
     def _changes_to_setup(self, experiment: Experiment) -> Iterator[str]:
         before, after = _setup(self.staged), _setup(experiment)
         changed = [name for name in before | after if before.get(name) != after.get(name)]
-        # Another surface or data set brings its own start and settings, which are not worth listing.
+        # Another surface or data set has its own start and settings, so do not list them one by one.
         if not self._names().keys() >= set(changed):
             yield "problem"
         else:
@@ -178,7 +178,7 @@ class Challenge:
 
 
 def _setup(experiment: Experiment) -> Toml:
-    """All that decides a result, apart from the optimizers."""
+    """Every setting that affects a result, apart from the optimizers."""
     problem = {name: value for name, value in experiment.problem if name not in _NO_EFFECT}
     parameters = problem.pop("parameters", {})
     return parameters | problem | {"steps": (experiment.steps, experiment.epochs), "seed": experiment.seed}
@@ -190,6 +190,6 @@ def _number(name: str, value: float, digits: int) -> str:
 
 
 def _distinguishable(name: str, value: float, target: float) -> tuple[str, str]:
-    """Both as text, with enough digits that a near miss does not read as a hit."""
+    """Both as text, with enough digits that two different numbers do not look equal."""
     enough = (n for n in range(3, 17) if _number(name, value, n) != _number(name, target, n))
     return _number(name, value, next(enough, 10)), _number(name, target, 10)

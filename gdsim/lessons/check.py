@@ -1,4 +1,4 @@
-"""Running a lesson to see that it tells the truth."""
+"""Running a lesson to check its claims, challenges and formulas."""
 
 from collections.abc import Iterator
 from functools import cache

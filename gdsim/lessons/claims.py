@@ -17,7 +17,7 @@ from gdsim.tasks.jobs import finish
 
 MAX_SPAN = 10_000
 # Enough for a number rounded to three digits.
-SHARE_OF_ERROR = 0.005
+RELATIVE_TOLERANCE = 0.005
 Simulate = Callable[[Experiment], Simulation]
 Step = Annotated[int, Field(ge=0)]
 
@@ -36,7 +36,7 @@ class Reading(Settings):
     change: Toml = {}
 
     @model_validator(mode="after")
-    def _one_time(self) -> Self:
+    def _check_steps(self) -> Self:
         if self.steps and self.step is not None:
             raise InputError("give either step or steps, not both")
         if bool(self.steps) != bool(self.take):
@@ -46,7 +46,7 @@ class Reading(Settings):
         return self
 
     def check(self, scene: Scene) -> None:
-        """Refuse what can be seen to be wrong without running anything."""
+        """Raise an error for mistakes that can be found without a run."""
         with at("change"):
             experiment = scene.changed(self.change).experiment
         with at("run"):
@@ -89,7 +89,7 @@ class Reading(Settings):
 
 
 class Other(Reading):
-    """A reading to compare with. What it leaves out is as in the claim."""
+    """A reading to compare with. Keys that it leaves out are taken from the claim."""
 
     times: float = 1.0
 
@@ -118,7 +118,7 @@ class Claim(Reading):
     above: Expected = None
 
     @model_validator(mode="after")
-    def _says_something(self) -> Self:
+    def _has_a_condition(self) -> Self:
         if not self.status and not self._comparisons():
             raise InputError("claims nothing; give status, equals, below or above")
         if self.within is not None and self.equals is None:
@@ -158,8 +158,8 @@ class Claim(Reading):
     def _holds(self, relation: str, found: Array, wanted: Array) -> bool:
         if relation != "equals":
             return bool(found[0] < wanted[0] if relation == "below" else found[0] > wanted[0])
-        slack = SHARE_OF_ERROR * np.abs(wanted) + 1e-12 if self.within is None else self.within
-        return len(found) == len(wanted) and bool(np.all(np.abs(found - wanted) <= slack))
+        tolerance = RELATIVE_TOLERANCE * np.abs(wanted) + 1e-12 if self.within is None else self.within
+        return len(found) == len(wanted) and bool(np.all(np.abs(found - wanted) <= tolerance))
 
     def _comparisons(self) -> dict[str, tuple[float, ...] | Other]:
         given = {"equals": self.equals, "below": self.below, "above": self.above}

@@ -37,7 +37,7 @@ def place_of(run: str | int, experiment: Experiment) -> int:
 
 @dataclass(frozen=True)
 class Scene:
-    # Changes are made to what was written, since the experiment has filled in defaults that may not last.
+    # Changes apply to the written table, because the experiment's defaults may not suit another problem.
     written: Toml
     folder: Path
     experiment: Experiment
@@ -50,7 +50,7 @@ class Scene:
                 raise InputError(unknown("example", given, examples()))
             path = examples()[given.lower()]
             scene = cls.of(read_toml(path), path.parent)
-            return cls(scene._anchored(), folder, scene.experiment)
+            return cls(scene._with_full_path(), folder, scene.experiment)
         if not isinstance(given, dict):
             raise InputError("should be a table or the name of an example")
         experiment = from_data(given, folder)
@@ -79,7 +79,7 @@ class Scene:
             optimizers[place] = _merged(optimizers[place], edit, {"kind"})
         return optimizers
 
-    def _anchored(self) -> Toml:
+    def _with_full_path(self) -> Toml:
         """What was written, with a data file named in full so that it is found from another folder."""
         file = self.experiment.problem.data_file
         return self.written | {"problem": self.written["problem"] | {"file": file}} if file else self.written

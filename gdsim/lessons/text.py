@@ -25,7 +25,7 @@ _MARKUP = re.compile(
     rf"\\(?P<escaped>[$*])| ?\$\$(?P<display>{_LATEX})\$\$ ?|\$(?P<math>{_LATEX})\$|(?P<stray>\$)"
     rf"|\*\*(?P<bold>{_STRESSED})\*\*|\*(?P<italic>{_STRESSED})\*"
 )
-# What TOML's double quotes make of \beta, \frac, \rho, \theta and \nabla.
+# The control characters that TOML's double quotes produce from \beta, \frac, \rho, \theta and \nabla.
 _LOST_BACKSLASH = re.compile(r"[\b\f\r]|\t(?:heta|au|imes|ilde|ext)\b|\n(?:abla|u)\b")
 
 

@@ -1,4 +1,4 @@
-"""Who applies weight decay: the rule itself, or `grad`."""
+"""Finds whether the rule itself applies weight decay, or `grad` does."""
 
 from contextlib import suppress
 from functools import lru_cache

@@ -45,7 +45,7 @@ def epsilon(default: float = 1e-8, help: str = "Keeps the division away from zer
 
 
 def decay(default: float, help: str) -> Any:
-    # A decay that is on from the start moves the minimum, so it is not an advanced setting.
+    # A decay that is on by default moves the minimum, so it is not an advanced setting.
     return setting(
         default, "Weight decay", help, span=(0, 1), symbol=r"\lambda", advanced=not default, ge=0, le=1e6
     )

@@ -85,7 +85,7 @@ class Rule(Settings):
 
     @classmethod
     def __pydantic_init_subclass__(cls, **keywords: Any) -> None:
-        # A user's class that replaces a method computes something else than its built-in parent describes.
+        # A user's class that replaces a method no longer does what its built-in parent describes.
         parent = super(cls, cls)
         methods = {name for name in vars(cls) if callable(getattr(parent, name, None)) and name[:2] != "__"}
         if methods - {"lines", "refusal", "memory_size"} and not cls.is_built_in():

@@ -17,8 +17,6 @@ from pathlib import Path
 from threading import Lock, Thread
 from typing import Any
 
-import cloudpickle
-
 from gdsim.errors import InputError
 from gdsim.tasks.jobs import Job
 
@@ -116,6 +114,8 @@ class Process:
             replies.ended = True
 
     def _send(self, calls: list[Callable[[], Any]]) -> None:
+        import cloudpickle
+
         # Arrays go outside the pickle, because copying a large one into it would hold the GIL.
         arrays: list[pickle.PickleBuffer] = []
         pickles = [cloudpickle.dumps(call, buffer_callback=arrays.append) for call in calls]
@@ -162,6 +162,8 @@ def _child_main(
 
 
 def _work(pipe: Any, pickles: list[bytes], count: int) -> None:
+    import cloudpickle
+
     arrays = iter([bytearray(pipe.recv_bytes()) for _ in range(count)])
     *_, job = (pickle.loads(call, buffers=arrays)() for call in pickles)
     with closing(job):

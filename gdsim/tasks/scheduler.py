@@ -16,7 +16,7 @@ class _Entry(NamedTuple):
 
 
 class Scheduler:
-    """Jobs by key. Starting one abandons the job that had its key."""
+    """Jobs by key. Starting one cancels the job that had its key."""
 
     def __init__(self, wake: Callable[[], None]) -> None:
         self._wake = wake

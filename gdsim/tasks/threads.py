@@ -10,18 +10,18 @@ from gdsim.tasks.jobs import WAIT, Job, T
 
 # Threads are started only as they are needed.
 POOL = ThreadPoolExecutor(32, "gdsim")
-# A slice of an abandoned job must be over before the next job touches the same runs.
+# A slice of a cancelled job must end before the next job uses the same runs.
 _SLICING = Lock()
 
 
 def in_thread(work: Callable[[Progress], T], show: Progress = no_progress, patience: float = 0.0) -> Job[T]:
     """Wait `patience` seconds in case `work` is quick. Closing the job makes its progress callback raise."""
-    share, abandoned = 0.0, False
+    share, cancelled = 0.0, False
 
     def progress(reached: float) -> None:
         nonlocal share
         share = reached
-        if abandoned:
+        if cancelled:
             raise Cancelled
 
     future = POOL.submit(work, progress)
@@ -32,7 +32,7 @@ def in_thread(work: Callable[[Progress], T], show: Progress = no_progress, patie
             yield WAIT
         return future.result()
     finally:
-        abandoned = True
+        cancelled = True
         future.cancel()
 
 

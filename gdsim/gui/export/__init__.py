@@ -25,7 +25,7 @@ def render(
     dark: bool = False,
     progress: Progress = no_progress,
 ) -> None:
-    """Draw the saved view at `step`, or film it up to there. By default, the saved step or else the end."""
+    """Draw the saved view at `step`, or make a film up to it. By default, the saved step or else the end."""
     simulation = Simulation(experiment)
     if step is None:
         step = (out.suffix.lower() not in FILMS and experiment.view.step) or simulation.steps
@@ -34,7 +34,7 @@ def render(
 
 
 def render_map(experiment: Experiment, place: int, result: Any, out: Path) -> None:
-    """Draw a basin map or a sweep that is already worked out."""
+    """Draw a basin map or a sweep that is already computed."""
     name = "basins" if isinstance(result, BasinMap) else "sweep"
     experiment = experiment.with_optimizer(place, experiment.optimizers[place].replace(enabled=True))
     experiment = experiment.replace(view=experiment.view.replace(selected=place + 1, zoom=(), step=0))

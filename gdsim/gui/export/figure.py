@@ -1,4 +1,4 @@
-"""A workspace and views of their own, never on the screen, laid out for a file."""
+"""A separate workspace and its views, laid out for a file and never shown on the screen."""
 
 from dataclasses import replace
 from typing import Self
@@ -24,12 +24,12 @@ from gdsim.workspace import Workspace
 DEFAULT_SIZE = (1280, 720)
 MIN_SIDE, MAX_SIDE = 16, 16_384
 LAYOUTS = {"all": "The view and the curves", "loss": "The curves alone", "window": "The whole window"}
-# The least room, in layout pixels, that a figure and the whole window are laid out in.
+# The smallest sizes, in layout pixels, of a figure and of the whole window.
 _MIN_FIGURE, _MIN_WINDOW = (800, 520), (1280, 720)
 
 
 class Figure:
-    """Larger sizes give sharper pictures, not smaller type."""
+    """Larger sizes give sharper pictures, not smaller text."""
 
     def __init__(
         self,
@@ -67,7 +67,7 @@ class Figure:
 
     @classmethod
     def like(cls, workspace: Workspace, view: str, size: tuple[int, int], theme: Theme) -> Self:
-        """What a workspace shows now, with the runs and the study that it has already worked out."""
+        """What a workspace shows now, with the runs and the study that it has already computed."""
         playback, shared, studies = workspace.playback, workspace.editor.simulation, workspace.studies
         # Runs that are stepped on another thread cannot be shared.
         shared = Simulation(shared.experiment, shared.problem) if playback.is_heavy else shared

@@ -1,4 +1,4 @@
-"""A card for each optimizer: its checkbox, its learning rate, and folded away all its settings."""
+"""A card for each optimizer: its checkbox and learning rate, and all its settings when it is opened."""
 
 import math
 from collections.abc import Callable, Collection
@@ -95,7 +95,7 @@ class Card(QFrame, Displayed):
         self.annotate()
 
     def annotate(self) -> None:
-        """Say where a branch begins, and mark where plain descent turns unstable."""
+        """Say where a branch begins, and mark where plain descent becomes unstable."""
         if not self.is_open or not self.form:
             return
         optimizer, frame, notes = self.optimizer, self.frame, []
@@ -164,7 +164,7 @@ class OptimizerPanel(Panel):
         self._follow()
 
     def unfold(self, card: Card) -> None:
-        """Open one card, or close it. One at a time keeps the whole list in sight."""
+        """Open one card, or close it. One at a time keeps the whole list visible."""
         wanted = not card.is_open
         for each in self.cards:
             each.set_open(wanted and each is card)
@@ -173,7 +173,7 @@ class OptimizerPanel(Panel):
             self.editor.show(selected=card.place + 1)
 
     def reveal(self, place: int | None, names: Collection[str]) -> None:
-        """Open the card at this place, or none, with these settings in sight."""
+        """Open the card at this place, or none, and show these settings."""
         for card in self.cards:
             card.set_open(card.place == place)
             if card.is_open and card.form:

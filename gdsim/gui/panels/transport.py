@@ -64,7 +64,7 @@ class Transport(Panel):
         self.total.setText(f"/ {self.editor.simulation.steps:,}")
 
     def _set_speed(self, speed: float) -> None:
-        # Shows the speed again even if it is the same, in place of what was typed.
+        # Replace the typed text with the speed, even if the speed has not changed.
         self._look = None
         self.playback.set_speed(speed)
 

@@ -1,4 +1,4 @@
-"""Looking at a height field from any side, and knowing what it hides. Plain arithmetic: no OpenGL."""
+"""Projects a height field to the screen, and finds the points that it hides. It uses no OpenGL."""
 
 from functools import cached_property
 
@@ -12,7 +12,7 @@ from gdsim.view import View
 
 # The world is a box one unit wide and deep, centred on the origin, and this tall.
 HEIGHT = 0.42
-_REACH = 0.72
+_RADIUS = 0.72
 _HORIZON_CELLS = 160
 _LOG_STRETCH = 1000.0
 
@@ -31,7 +31,7 @@ class Camera:
         self._corner, self._sides = np.array(box[::2]), np.diff(box)[::2]
 
     def level(self, heights: Array) -> Array:
-        """Heights in world units. Those far off the scale are kept just off it."""
+        """Heights in world units. Those far outside the range are clipped."""
         share = ((heights - self.low) / (self.high - self.low)).clip(-1, 3)
         if self._log:
             share = np.log1p(_LOG_STRETCH * share.clip(min=0)) / np.log1p(_LOG_STRETCH)
@@ -53,18 +53,18 @@ class Camera:
         return self._centre + self._scale * np.stack([flat @ self.right, -up], axis=-1)
 
     def project(self, points: Array, heights: Array) -> Array:
-        """Rows of (x, y, in plain sight)."""
+        """Rows of (x, y, visible)."""
         flat, level = self.flat(points), self.level(heights)
         across, deep = flat @ self.right, flat @ self.away
-        # Judged against the ground a little nearer, so that a point is not hidden by its own slope.
+        # Compare with the surface a little nearer, so that a point is not hidden by its own slope.
         horizon = self._horizon[(_cell(deep) - 3).clip(min=0), _cell(across)]
         seen = (self._up(deep, level) >= horizon - 0.004) & (np.abs(flat).max(axis=-1) <= 0.505)
         return np.column_stack([self.screen(flat, level), seen])
 
     def point_at(self, pixel: Array) -> Array | None:
-        """The nearest point of the ground under a pixel."""
+        """The nearest point of the surface under a pixel."""
         across, down = (pixel - self._centre) / self._scale
-        deep = np.linspace(-_REACH, _REACH, 2000)
+        deep = np.linspace(-_RADIUS, _RADIUS, 2000)
         flat = across * self.right + deep[:, None] * self.away
         above = self._surface_up(flat, deep) + down
         crossings = np.flatnonzero(above[:-1] * above[1:] <= 0)
@@ -79,12 +79,12 @@ class Camera:
 
     @cached_property
     def _horizon(self) -> Array:
-        """By depth and column: how far up the screen the ground reaches, this near or nearer."""
-        line = np.linspace(-_REACH, _REACH, _HORIZON_CELLS)
+        """By depth and column: the highest place on the screen of the surface at that depth or nearer."""
+        line = np.linspace(-_RADIUS, _RADIUS, _HORIZON_CELLS)
         flat = line[None, :, None] * self.right + line[:, None, None] * self.away
         return np.maximum.accumulate(np.nan_to_num(self._surface_up(flat, line[:, None]), nan=-9), axis=0)
 
 
 def _cell(place: Array) -> Array:
-    share = (np.nan_to_num(place).clip(-_REACH, _REACH) + _REACH) / (2 * _REACH)
+    share = (np.nan_to_num(place).clip(-_RADIUS, _RADIUS) + _RADIUS) / (2 * _RADIUS)
     return np.rint(share * (_HORIZON_CELLS - 1)).astype(int)

@@ -21,7 +21,7 @@ from gdsim.settings import Array
 from gdsim.tasks.jobs import pause
 from gdsim.workspace.signals import subscribe
 
-# A picture that changes again within this many seconds is being dragged, and may be rough.
+# A picture that changes again within this many seconds is being dragged, so it is drawn with less detail.
 SETTLE_SECONDS = 0.12
 
 
@@ -30,15 +30,16 @@ def position(event: QMouseEvent | QWheelEvent) -> Array:
 
 
 class Plot(pg.PlotWidget, Displayed):
-    """Subclasses give `axes` and `draw`, and may answer `pressed`, `dragged` and `released`."""
+    """Subclasses give `axes` and `draw`, and may override `pressed`, `dragged` and `released`."""
 
     zoomable = False
 
     def __init__(self, display: Display, name: str, tip: str) -> None:
         super().__init__(background=None, enableMenu=False)
         self.attach(display)
-        # Whether it can draw a problem; if not, it is about to be hidden. A control for the bar above it.
+        # Whether it can draw a problem. If it cannot, it is about to be hidden.
         self.needs: Callable[[Problem], object] = lambda problem: True
+        # A control for the bar above the plot.
         self.tool: QWidget | None = None
         self.hover: Array | None = None
         self.has_legend, self.has_captions = False, True
@@ -92,7 +93,7 @@ class Plot(pg.PlotWidget, Displayed):
         return []
 
     def key_side(self) -> str:
-        """The top corner with least to hide."""
+        """The top corner in which the legend covers least."""
         return "right"
 
     def hover_text(self, pixel: Array) -> str:
@@ -183,7 +184,7 @@ class Plot(pg.PlotWidget, Displayed):
             if self._axes and self.suits():
                 self._paint(painter)
         except Exception as fault:
-            # Raised into Qt's painting, it would end the process and take the user's work with it.
+            # An exception inside Qt's painting would end the process, and unsaved work would be lost.
             self._fault = fault
             QTimer.singleShot(0, self, self._raise_fault)
 
@@ -219,7 +220,7 @@ class Plot(pg.PlotWidget, Displayed):
         )
         self._raise_fault()
 
-    # The mouse: the left button is the subclass's, and any other, or Shift, pans.
+    # The mouse. The subclass handles the left button. Any other button, or Shift with the left, pans.
 
     def fitted(self, home: Box) -> Box:
         """The zoom, or else `home`, widened if the axes are to have equal scales."""

@@ -36,7 +36,7 @@ class DataPlot(Plot):
         return found if found and found.scatter is self.scatter else None
 
     def ask(self, box: Box, cells: int, rings: bool) -> None:
-        """Predict on a grid of about so many cells, or fewer while playing."""
+        """Predict on a grid of about `cells` cells, or fewer while playing."""
         frame, scatter, playing = self.frame, self.scatter, self.playback.in_motion
         cells = min(cells, int((6e5 if playing else 2e7) / frame.problem.start.size))
         key = frame.simulation, frame.step, frame.selected and frame.selected.entrant.place

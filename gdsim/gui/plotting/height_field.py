@@ -34,7 +34,7 @@ class HeightField:
         raise NotImplementedError
 
     def path(self, standing: Standing) -> Array:
-        """The places on the way, as rows. Later steps only add rows."""
+        """The positions so far, as rows. Later steps only add rows."""
         return standing.entrant.run.path[: standing.step + 1]
 
     def head(self, standing: Standing) -> Array:
@@ -73,7 +73,7 @@ class SurfaceField(HeightField):
 
 
 class LossField(HeightField):
-    """A loss landscape whose heights were worked out once, over the box that was on show."""
+    """A loss landscape whose heights were computed once, over the box that was visible."""
 
     def __init__(self, problem: Problem, landscape: Landscape, grid: ContourGrid) -> None:
         self.problem, self.landscape, self._grid = problem, landscape, grid
@@ -117,7 +117,7 @@ class LossField(HeightField):
 
 
 class HeightFieldCache:
-    """Keeps the height field of the problem on show, for all the plots that draw it."""
+    """Keeps the height field of the current problem, for all the plots that draw it."""
 
     def __init__(self, workspace: Workspace) -> None:
         self._editor, self._playback, self.changed = workspace.editor, workspace.playback, Signal()
@@ -128,7 +128,7 @@ class HeightFieldCache:
 
     @property
     def field(self) -> HeightField | None:
-        """None while a problem's first landscape is being worked out."""
+        """None while a problem's first landscape is being computed."""
         problem, known = self._playback.frame.problem, self._landscape
         if not self._field or self._field.problem is not problem:
             self._field = None
@@ -139,7 +139,7 @@ class HeightFieldCache:
         return self._field
 
     def update(self) -> None:
-        """Work out a landscape over the zoom, unless the one in hand will do."""
+        """Compute a landscape over the zoomed box, unless the cached one is still valid."""
         frame, field, scheduler = self._playback.frame, self.field, self._editor.scheduler
         if field and field.surface:
             scheduler.cancel(self)
@@ -148,26 +148,26 @@ class HeightFieldCache:
         follows_paths = frame.problem.start.size > 2
         recorded = sum(len(run.checkpoints) for run in runs) if follows_paths else 0
         asked = _loss_key(frame.problem), self._editor.view.zoom, follows_paths and runs
-        # While playing, a new plane at every checkpoint would never stand still.
-        outgrown = recorded > self._recorded * (1.3 if self._playback.in_motion else 1)
-        if asked != self._asked or ((outgrown or not field) and self not in scheduler):
+        # While playing, a new plane at every checkpoint would make the picture jump all the time.
+        has_grown = recorded > self._recorded * (1.3 if self._playback.in_motion else 1)
+        if asked != self._asked or ((has_grown or not field) and self not in scheduler):
             self._asked, self._recorded = asked, recorded
             kept = self._landscape.landscape if self._landscape and field and not follows_paths else None
-            scheduler.start(self, _landscape(frame.problem, runs, asked[1], kept), self._adopt)
+            scheduler.start(self, _landscape(frame.problem, runs, asked[1], kept), self._store)
 
-    def _adopt(self, field: LossField) -> None:
+    def _store(self, field: LossField) -> None:
         self._field = self._landscape = field
         self.changed.emit()
 
 
 def _home(landscape: Landscape) -> Box:
-    """An exact landscape stays as it is while the race goes on, so it leaves room for overshooting."""
+    """An exact landscape is not recomputed during the runs, so it has a margin for paths that overshoot."""
     box, margin = landscape.box, 0.25 * landscape.exact
     return (*padded(box[0], box[1], margin), *padded(box[2], box[3], margin))
 
 
 def _loss_key(problem: Problem) -> object:
-    """Moving the start of a problem with two weights leaves its landscape as it is."""
+    """Moving the start of a problem with two weights does not change its landscape."""
     if problem.start.size != 2:
         return problem
     return dict(problem.settings) | {"start": ()}, problem.fingerprint

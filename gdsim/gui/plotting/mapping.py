@@ -1,4 +1,4 @@
-"""Boxes of the plane, and where they fall on the screen."""
+"""Boxes of the plane, and where they are on the screen."""
 
 from collections.abc import Sequence
 from functools import lru_cache
@@ -14,7 +14,7 @@ Ticks = Sequence[tuple[float, str]]
 
 
 class Mapping(NamedTuple):
-    """Between a box of the plane and an area of the screen."""
+    """Converts between a box of the plane and an area of the screen."""
 
     area: QRect
     box: Box

@@ -13,11 +13,11 @@ from gdsim.tasks.threads import in_thread
 
 
 class ModelPlot(Plot):
-    """Something that is worked out from the selected run's weights, on another thread."""
+    """A plot of something that is computed from the selected run's weights, on another thread."""
 
     def __init__(self, display: Display, name: str, tip: str) -> None:
         super().__init__(display, name, tip)
-        self._latest = PendingResult[tuple[Training, Any]](self.workspace.scheduler, self.refresh)
+        self._pending = PendingResult[tuple[Training, Any]](self.workspace.scheduler, self.refresh)
 
     @property
     def training(self) -> Any:
@@ -25,26 +25,26 @@ class ModelPlot(Plot):
 
     @property
     def result(self) -> Any:
-        found = self._latest.value
+        found = self._pending.value
         return found[1] if found and found[0] is self.training and self.frame.selected else None
 
-    def work_out(self, training: Training, w: Array) -> Any:
+    def compute(self, training: Training, w: Array) -> Any:
         raise NotImplementedError
 
     def prepare(self) -> None:
         if selected := self.frame.selected:
             training = self.training
             work = partial(
-                in_thread, lambda _: (training, self.work_out(training, selected.w)), patience=0.003
+                in_thread, lambda _: (training, self.compute(training, selected.w)), patience=0.003
             )
-            self._latest.request((selected.entrant.run, selected.step), work)
+            self._pending.request((selected.entrant.run, selected.step), work)
 
     def named_axes(self, box: Box, x_title: str, y_title: str, x: Ticks | None, y: Ticks) -> Axes:
         width = max([0, *(self.fontMetrics().horizontalAdvance(text) for _, text in y)])
         return Axes(box, x_title, y_title, x, y, left_width=width + 36, right_margin=30)
 
     @property
-    def whose(self) -> str:
+    def run_label(self) -> str:
         selected = self.frame.selected
         return selected.entrant.label if selected else ""
 

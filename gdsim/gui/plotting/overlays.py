@@ -1,4 +1,4 @@
-"""Arrows and lenses that show the inside of a step. They are drawn from its terms, whatever the rule."""
+"""Arrows and ellipses that show the parts of a step. They are drawn from its terms, for any rule."""
 
 from collections.abc import Callable
 from typing import Any
@@ -28,7 +28,7 @@ from gdsim.settings import Array
 from gdsim.simulation import Standing
 from gdsim.simulation.curvature import Curvature
 
-# From rows of coordinates to rows of (x, y) or (x, y, in plain sight).
+# From rows of coordinates to rows of (x, y) or (x, y, visible).
 Project = Callable[[Array], Array]
 # Overlay: the term that it draws, how, and what it is called.
 _OF_TERMS = {
@@ -49,13 +49,13 @@ _CIRCLE = np.column_stack([np.cos(np.linspace(0, 2 * np.pi, 49)), np.sin(np.lins
 
 
 class StepOverlays:
-    """Draws on creation, and leaves in `key` the captions that say what was drawn."""
+    """Draws when it is created. `key` then holds the captions that say what was drawn."""
 
     def __init__(self, painter: QPainter, area: QRect, box: Box, project: Project, display: Display) -> None:
         playback, view = display.workspace.playback, display.workspace.editor.view
         self.key: list[Caption] = []
         self._painter, self._area, self._project, self._theme = painter, area, project, display.theme
-        self._nudge = 1e-4 * min(box[1] - box[0], box[3] - box[2])
+        self._epsilon = 1e-4 * min(box[1] - box[0], box[3] - box[2])
         standing, moment, wanted = playback.frame.selected, playback.frame.moment, view.overlays
         if not standing or not moment:
             return
@@ -63,9 +63,9 @@ class StepOverlays:
         if problem := standing.entrant.run.problem.offering("formula"):
             terms = terms or {"g": problem.gradient(origin)}
             if "curvature" in wanted:
-                self._lens(problem, standing.w)
+                self._curvature(problem, standing.w)
             if "ghost" in wanted:
-                self._ghost(standing)
+                self._next_step(standing)
         colours = {"gradient": theme.danger, "momentum": theme.accent, "step": theme.ink, "scale": theme.good}
         for overlay, (term, drawn, title) in _OF_TERMS.items():
             if overlay in wanted and term in terms and playback.line is None:
@@ -86,13 +86,13 @@ class StepOverlays:
             # Only the direction: a gradient is not in the units of the axes.
             value = -value
             origin = terms["ahead"] if term in ("g", "raw") and "ahead" in terms else origin
-            at, heading = self._pixel(origin), self._stretch(origin) @ value
+            at, heading = self._pixel(origin), self._jacobian(origin) @ value
             self._arrow(at, at + heading / np.hypot(*heading) * 64 * scale, colour, width)
         elif drawn == "move":
-            # A step too short to see is magnified, and its parts with it.
-            length = np.hypot(*self._stretch(origin) @ (terms["delta"] + np.zeros_like(origin)))
+            # A step too short to see is magnified, and so are its parts.
+            length = np.hypot(*self._jacobian(origin) @ (terms["delta"] + np.zeros_like(origin)))
             times = 10 ** int(np.nan_to_num(np.ceil(np.log10(14 * scale / length))).clip(0, 6))
-            tip = self._pixel(origin + value) if times == 1 else at + self._stretch(origin) @ value * times
+            tip = self._pixel(origin + value) if times == 1 else at + self._jacobian(origin) @ value * times
             self._arrow(at, tip, colour, width)
             remark = f", drawn ×{times:,}" if times > 1 else ""
         elif drawn == "point":
@@ -100,16 +100,16 @@ class StepOverlays:
             if inside(self._pixel(value), self._area):
                 draw_ring(self._painter, self._pixel(value), 5 * scale, pen(colour, width * scale))
         else:
-            axes = self._stretch(origin)
+            axes = self._jacobian(origin)
             axes = axes / np.linalg.norm(axes, axis=0) * np.maximum(np.abs(value / np.abs(value).max()), 0.04)
             self._ellipse(at, axes * 38 * scale, colour)
         self.key.append(Caption(f"{title} {coordinates(value)}{remark}", "key", swatch=colour))
 
-    def _lens(self, surface: Surface, w: Array) -> None:
-        """The contour of the local quadratic: long where the ground is flat, short where it is steep."""
+    def _curvature(self, surface: Surface, w: Array) -> None:
+        """The contour of the local quadratic: long where the surface is flat, short where it is steep."""
         curvature, theme = Curvature.at(surface, w), self._theme
         sizes = np.abs(curvature.values)
-        axes = self._stretch(w) @ (curvature.axes / np.sqrt(np.maximum(sizes, 1e-4 * sizes.max() + 1e-300)))
+        axes = self._jacobian(w) @ (curvature.axes / np.sqrt(np.maximum(sizes, 1e-4 * sizes.max() + 1e-300)))
         self._ellipse(
             self._pixel(w), axes / np.linalg.norm(axes, axis=0).max() * 70 * theme.scale, theme.muted
         )
@@ -117,7 +117,7 @@ class StepOverlays:
         text += f", condition number {number(curvature.condition, 3)}" if len(w) > 1 else ""
         self.key.append(Caption(text, "key", swatch=theme.muted))
 
-    def _ghost(self, standing: Standing) -> None:
+    def _next_step(self, standing: Standing) -> None:
         run, style = standing.entrant.run, standing.entrant.style
         if run.done > standing.step:
             ends = self._project(run.path[standing.step : standing.step + 2])
@@ -128,10 +128,10 @@ class StepOverlays:
     def _pixel(self, point: Array) -> Array:
         return self._project(point[None])[0, :2]
 
-    def _stretch(self, point: Array) -> Array:
+    def _jacobian(self, point: Array) -> Array:
         """Pixels moved for a unit along each coordinate, as columns."""
-        moved = self._project(point + self._nudge * np.eye(len(point)))[:, :2]
-        return (moved - self._pixel(point)).T / self._nudge
+        moved = self._project(point + self._epsilon * np.eye(len(point)))[:, :2]
+        return (moved - self._pixel(point)).T / self._epsilon
 
     def _ellipse(self, at: Array, axes: Array, colour: str) -> None:
         spokes = np.hstack([at - axes.T, at + axes.T])
@@ -149,42 +149,42 @@ class StepOverlays:
 
 
 def _downhill(surface: Surface, points: Array, sides: Array) -> Array:
-    """The way down from each row, scaled to the length of the box."""
+    """The downhill direction at each row of `points`, scaled to the length of the box."""
     way = -surface.gradient(points.T).T
     return way / np.linalg.norm(way / sides, axis=1, keepdims=True)
 
 
-def _seeds(box: Box, columns: int, rows: int) -> Array:
+def _grid_points(box: Box, columns: int, rows: int) -> Array:
     xs, ys = (line[1::2] for line in grid_lines(box, 2 * columns + 1, 2 * rows + 1))
     return np.array(np.meshgrid(xs, ys)).reshape(2, -1).T
 
 
-def _in_sight(pixels: Array) -> Array:
+def _visible(pixels: Array) -> Array:
     return np.where(pixels[..., 2:] > 0, pixels[..., :2], np.nan) if pixels.shape[-1] > 2 else pixels
 
 
 def draw_fields(
     painter: QPainter, area: QRect, box: Box, project: Project, surface: Surface, theme: Theme, wanted: Any
 ) -> None:
-    """The gradient field and the flow lines, which do not change as the race goes on."""
+    """The gradient field and the flow lines, which are the same at every step."""
     sides = np.diff(box)[::2]
     if "flow" in wanted:
-        places = [_seeds(box, 10, 8)]
+        places = [_grid_points(box, 10, 8)]
         for _ in range(90):
             here = places[-1]
             way = _downhill(surface, here, sides)
             halfway = _downhill(surface, here + 0.004 * way, sides)
-            # A line ends where the ground turns it back, or at the edge.
+            # A line ends where its direction reverses, or at the edge.
             goes_on = ((way * halfway / sides**2).sum(axis=1) > -0.5) & (
                 (here >= box[::2]) & (here <= box[1::2])
             ).all(axis=1)
             places.append(np.where(goes_on[:, None], here + 0.008 * halfway, np.nan))
         lines = np.stack(places, axis=1)
         painter.setPen(pen(faded(theme.accent, 0.4), theme.scale))
-        draw_segments(painter, joined(_in_sight(project(lines.reshape(-1, 2))).reshape(lines.shape)), area)
+        draw_segments(painter, joined(_visible(project(lines.reshape(-1, 2))).reshape(lines.shape)), area)
     if "field" in wanted:
-        seeds = _seeds(box, max(4, area.width() // 44), max(4, area.height() // 44))
-        tails = _in_sight(project(seeds))
+        seeds = _grid_points(box, max(4, area.width() // 44), max(4, area.height() // 44))
+        tails = _visible(project(seeds))
         heading = project(seeds + 1e-4 * _downhill(surface, seeds, sides))[:, :2] - tails
         steepness = np.linalg.norm(surface.gradient(seeds.T), axis=0).argsort().argsort() / len(seeds)
         reach = heading / np.linalg.norm(heading, axis=1, keepdims=True) * (5 + 6 * steepness[:, None])

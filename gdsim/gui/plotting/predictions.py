@@ -1,4 +1,4 @@
-"""Each run's model evaluated over the plane, and the lines that sum it up."""
+"""Each run's model evaluated over the plane, with its decision boundary or fitted curve."""
 
 import math
 from dataclasses import dataclass
@@ -33,14 +33,14 @@ class Predictions:
     # The grid's points are the middles of the pixels of an image that covers this box.
     image_box: Box
     by_place: dict[int, Prediction]
-    # Where the selected model is wrong, among so many rows.
+    # Where the selected model is wrong, and how many rows were checked.
     wrong: Array
     checked: int
 
 
 def predict(frame: Frame, scatter: Scatter, box: Box, cells: int, checking_work: float) -> Job[Predictions]:
     training, data = frame.problem.offering("data"), scatter.data
-    # Predicting for prepared inputs; a wide table's inputs take more room than its weights.
+    # Limit the memory: for a table with many columns, the grid's inputs are larger than the weights.
     side = int(math.sqrt(min(cells, 4_000_000 // len(data.input_names))))
     xs, ys = grid_lines(box, 300 if scatter.is_curve else round(side * 1.2), round(side / 1.2))
     grid = xs[:, None] if scatter.is_curve else np.array(np.meshgrid(xs, ys)).reshape(2, -1).T

@@ -1,4 +1,4 @@
-"""Paths over a height field, however it is projected: trails, heads, overlays, and setting the start."""
+"""Paths, markers and overlays on a height field in any projection. A click sets the start."""
 
 import math
 from collections.abc import Sequence
@@ -22,7 +22,7 @@ from gdsim.settings import Array
 from gdsim.simulation import Frame, Standing
 from gdsim.workspace.signals import subscribe
 
-GRAB = 5  # pixels from a dot within which a click means that dot
+CLICK_RADIUS = 5  # pixels from a dot within which a click selects that dot
 MAX_PICKED = 20_000
 
 
@@ -39,7 +39,7 @@ def stop_captions(frame: Frame, colour: str) -> list[Caption]:
 
 
 class RacePlot(Plot):
-    """Subclasses draw the ground and say how points are projected and picked."""
+    """Subclasses draw the background and say how points are projected and picked."""
 
     def __init__(self, display: Display, name: str, tip: str) -> None:
         super().__init__(display, name, tip)
@@ -100,7 +100,7 @@ class RacePlot(Plot):
         ]
         if self._trails.paint(painter, area, key, trails, self.display):
             self.viewport().update(area)
-        self._draw_landmarks(painter, area, project, field)
+        self._draw_start_and_minima(painter, area, project, field)
         if field.every_step:
             self._key = StepOverlays(painter, area, box, project, self.display).key
         if tracks:
@@ -108,7 +108,7 @@ class RacePlot(Plot):
             self._draw_heads(painter, area, ends.reshape(len(tracks), 2, -1))
 
     def _track(self, field: HeightField, standing: Standing) -> tuple[Array, Array]:
-        """The finished part of a path, and where its head is."""
+        """The finished part of a path, and its current position."""
         path, glide = field.path(standing), self.playback.glide
         if not field.every_step:
             return path, field.head(standing)
@@ -116,7 +116,9 @@ class RacePlot(Plot):
             return path, path[-1]
         return path[:-1], path[-2] + glide * (path[-1] - path[-2])
 
-    def _draw_landmarks(self, painter: QPainter, area: QRect, project: Project, field: HeightField) -> None:
+    def _draw_start_and_minima(
+        self, painter: QPainter, area: QRect, project: Project, field: HeightField
+    ) -> None:
         theme = self.theme
         *minima, start = project(np.vstack([field.minima, field.start]))[:, :2]
         for colour, width in ((theme.paper, 3.6), (theme.ink, 1.4)):
@@ -175,7 +177,7 @@ class RacePlot(Plot):
         field, area = self.field, self.area
         point = self.point_at(pixel.clip((area.left(), area.top()), (area.right(), area.bottom())))
         if field and field.can_set_start and point is not None and self._shows_the_experiment():
-            # As many digits as a pixel is worth, so that the start can be read and typed.
+            # Round to about the size of a pixel, so that the start can be read and typed.
             sides = np.diff(self.projection(field, self.mapping)[1])[::2]
             start = [
                 round(x, 3 - math.floor(math.log10(side))) for x, side in zip(point, sides, strict=False)
@@ -196,7 +198,7 @@ class RacePlot(Plot):
             with np.errstate(all="ignore"):
                 distances = np.hypot(*(project(field.path(standing)[:MAX_PICKED])[:, :2] - pixel).T)
             index = int(np.nan_to_num(distances, nan=np.inf).argmin())
-            if index and distances[index] <= GRAB * self.theme.scale:
+            if index and distances[index] <= CLICK_RADIUS * self.theme.scale:
                 step = index if field.every_step else standing.entrant.run.checkpoint_steps[index]
                 hits.append((distances[index], step, standing.entrant.place))
         if hits:

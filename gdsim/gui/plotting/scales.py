@@ -1,4 +1,4 @@
-"""Linear and logarithmic axes that never drop a value."""
+"""Linear and logarithmic axes that can show every value."""
 
 import math
 from typing import NamedTuple
@@ -14,7 +14,7 @@ MAX_DECADES = 16
 
 
 def round_spacing(length: float, most: int) -> float:
-    """The least of 1, 2 or 5 times a power of ten that cuts a length into at most so many parts."""
+    """The least of 1, 2 or 5 times a power of ten that cuts a length into at most `most` parts."""
     power = 10.0 ** math.floor(math.log10(length / most))
     return next(power * factor for factor in (1, 2, 5, 10, 20) if length / (power * factor) <= most)
 
@@ -54,7 +54,7 @@ class Scale(NamedTuple):
         return np.log10(np.maximum(values - self.floor, max(1e-300, 1e-16 * abs(self.floor))))
 
     def limits(self, lowest: float, highest: float) -> tuple[float, float]:
-        """Round ones, so that the axis grows in jumps."""
+        """Round limits, so that the axis does not change at every step."""
         if not lowest <= highest:
             return 0.0, 1.0
         low, high = self.place(np.array([lowest, highest]).clip(-1e150, 1e150)).tolist()

@@ -11,7 +11,7 @@ from gdsim.problems.training import Training
 from gdsim.settings import Array
 
 MAX_DOTS = 15_000
-# Rows come shuffled, so this many of them have the same density as all.
+# The rows are shuffled, so this many of them have the same density as all.
 MAX_ROWS_DRAWN = 120_000
 DRAWING_BOX = (-6.0, 6.0, -4.0, 4.0)
 _SHADES = 9

@@ -42,7 +42,7 @@ class SeriesPlot(Plot):
         self.needs = lambda problem: quantity != "score" or len(problem.metric_names) > 1
         self._series: list[Series] = []
         self._scale = Scale(False)
-        # For each series: how many values have been looked at, and the lowest and highest of them.
+        # For each series: how many values have been read, and the lowest and highest of them.
         self._extents: dict[tuple[Run, bool, str, int], tuple[int, float, float]] = {}
         self._rates: dict[Run, tuple[Array, Array]] = {}
 
@@ -86,7 +86,7 @@ class SeriesPlot(Plot):
         )
 
     def _end(self) -> float:
-        """A short race is shown whole; the axis of a long one doubles as it goes."""
+        """A short run is shown whole. For a long one, the axis doubles whenever the cursor nears its end."""
         frame = self.frame
         if self.view.against == "evaluations" and self._quantity != "lr":
             whole = frame.simulation.reached == frame.steps <= 1000
@@ -112,7 +112,7 @@ class SeriesPlot(Plot):
                 low, high = min(low, fresh.min(initial=low)), max(high, fresh.max(initial=high))
             extents[key] = len(values), low, high
             if run.ending and self._quantity != "lr":
-                # The view stays put: a run that diverges leaves the plot rather than squash the others.
+                # A run that diverges leaves the plot. Fitting the axis to it would flatten the other curves.
                 early = values[:2][np.isfinite(values[:2])][:1]
                 low, high = early.min(initial=math.inf), early.max(initial=-math.inf)
             lowest, highest = min(lowest, low), max(highest, high)
@@ -132,7 +132,7 @@ class SeriesPlot(Plot):
             name, floor = problem.loss_symbol, problem.floor
             self._scale = loss_scale(view.log_loss and highest > lowest, floor, lowest)
             first = float(self._series[0].values[0]) if self._series else math.nan
-            # One run that climbs must not squash those that descend; if none does, the climb is the story.
+            # If any run descends, limit the axis, so that a rising run does not flatten its curve.
             if first - lowest > 0.01 * abs(first):
                 highest = min(
                     highest, first + (100 if view.log_loss else 1) * (first - lowest) + 1e-3 * abs(first)
@@ -147,7 +147,7 @@ class SeriesPlot(Plot):
         high = 1.01 if self._quantity == "score" else high
         ticks = self._scale.ticks(low, high, max(2, int(self.area.height() / (26 * self.theme.scale))))
         if self._quantity == "lr" and math.isfinite(highest):
-            # The strip is too low for round numbers.
+            # This plot is not tall enough for more ticks.
             ticks = [(0.0, "0"), (highest, number(highest, 2))]
         unit = "epoch" if "data" in problem.offers else "step"
         time = "evaluations" if view.against == "evaluations" else unit

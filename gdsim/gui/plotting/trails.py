@@ -1,4 +1,4 @@
-"""Paths of any length at a fixed cost a frame: only what is new gets drawn, onto a kept image."""
+"""Paths of any length at a fixed cost per frame: only new points are drawn, onto a cached image."""
 
 import time
 from collections.abc import Callable, Sequence
@@ -18,7 +18,7 @@ from gdsim.settings import Array
 
 WIDTH = 1.7
 # Pixels of line in one batch, which then takes about a millisecond.
-BATCH_INK = 20_000
+BATCH_PIXELS = 20_000
 AGES = 6
 # Dots that are nearer to each other than this would only thicken the line.
 DOT_SPACING = 3
@@ -27,7 +27,7 @@ DOT_SPACING = 3
 class Trail(NamedTuple):
     owner: object
     style: int
-    # How many points there are so far, and the rows (x, y) or (x, y, in plain sight) of some of them.
+    # How many points there are so far, and the rows (x, y) or (x, y, visible) of some of them.
     length: int
     pixels: Callable[[int, int], Array]
     # The length at which the dots reach their full colour; 0 for no dots.
@@ -44,14 +44,14 @@ class Trails:
     def paint(
         self, painter: QPainter, area: QRect, key: object, trails: Sequence[Trail], display: Display
     ) -> bool:
-        """Add what is missing, for a few milliseconds. Say whether to come back before the next tick."""
+        """Draw new points for a few milliseconds. Returns whether to paint again before the next tick."""
         theme, playing = display.theme, display.workspace.playback.playing
         self._rewinds += any(trail.length < drawn for trail, drawn in zip(trails, self._drawn, strict=False))
         key = (key, theme, self._rewinds, [(trail.owner, trail.style) for trail in trails])
-        afresh = self._layer.clear_if_stale(painter, area, key)
-        if afresh:
+        cleared = self._layer.clear_if_stale(painter, area, key)
+        if cleared:
             self._drawn, self._batch = [0] * len(trails), [2048] * len(trails)
-        seconds = 1e9 if display.for_file else 0.002 if playing else 0.014 if afresh else 0.004
+        seconds = 1e9 if display.for_file else 0.002 if playing else 0.014 if cleared else 0.004
         deadline = time.perf_counter() + seconds
         if self._behind(trails):
             with self._layer.editing(painter) as editor:
@@ -76,15 +76,15 @@ class Trails:
         fresh = _distinct(segments)
         segments, ends = segments[fresh], ends[fresh]
         lengths = np.hypot(*(segments[:, 2:] - segments[:, :2]).T)
-        count = int(np.searchsorted(np.cumsum(lengths + 20), BATCH_INK)) + 1
+        count = int(np.searchsorted(np.cumsum(lengths + 20), BATCH_PIXELS)) + 1
         used = int(ends[count - 1]) + 1 if count < len(ends) else len(points)
         self._drawn[index], self._batch[index] = first + used, min(max(2 * used, 256), 32_768)
 
         segments, ends, lengths = segments[:count], ends[:count], lengths[:count]
         seen = points[ends, 2] > 0 if points.shape[1] > 2 else np.ones(len(ends), bool)
-        for in_sight in {*seen.tolist()}:
-            painter.setPen(_line(theme, trail.style, in_sight))
-            draw_segments(painter, segments[seen == in_sight], area)
+        for visible in {*seen.tolist()}:
+            painter.setPen(_line(theme, trail.style, visible))
+            draw_segments(painter, segments[seen == visible], area)
         if trail.full_length:
             dotted = ends[seen & (lengths > DOT_SPACING * theme.scale)]
             ages = (first + dotted) * AGES // (trail.full_length + 1)
@@ -94,19 +94,19 @@ class Trails:
 
 
 def _draw_few(painter: QPainter, points: list[list[float]], first: int, trail: Trail, theme: Theme) -> None:
-    """The step or two that a frame adds while playing, for which arrays would be ten times the work."""
+    """Draw the one or two steps that a frame adds while playing. Arrays would take ten times as long."""
     for step, (tail, tip) in enumerate(pairwise(points), first + 1):
-        line, in_sight = QLineF(*tail[:2], *tip[:2]), all(tip[2:])
-        painter.setPen(_line(theme, trail.style, in_sight))
+        line, visible = QLineF(*tail[:2], *tip[:2]), all(tip[2:])
+        painter.setPen(_line(theme, trail.style, visible))
         painter.drawLine(line)
-        if trail.full_length and in_sight and line.length() > DOT_SPACING * theme.scale:
+        if trail.full_length and visible and line.length() > DOT_SPACING * theme.scale:
             painter.setPen(_dot(theme, trail.style, step * AGES // (trail.full_length + 1)))
             painter.drawPoint(line.p2())
 
 
 @lru_cache(maxsize=512)
-def _line(theme: Theme, style: int, in_sight: bool) -> QPen:
-    return pen(faded(theme.colour(style), 0.9 if in_sight else 0.25), WIDTH * theme.scale)
+def _line(theme: Theme, style: int, visible: bool) -> QPen:
+    return pen(faded(theme.colour(style), 0.9 if visible else 0.25), WIDTH * theme.scale)
 
 
 @lru_cache(maxsize=512)
@@ -124,7 +124,7 @@ def _thinned(points: Array) -> Array:
 
 
 def _distinct(segments: Array) -> Array:
-    """The indices of the visible segments, less those that retrace an earlier one."""
+    """The indices of the visible segments, without those that repeat an earlier one."""
     visible = np.flatnonzero(~np.isnan(segments[:, 0]))
     if len(visible) < 32:
         return visible

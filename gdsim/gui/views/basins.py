@@ -24,7 +24,7 @@ _PALEST = 0.78
 
 
 def stripes(shape: Sequence[int], theme: Theme) -> Array:
-    """What marks divergence on a map: a pattern, which no scale of colour can be mistaken for."""
+    """Marks divergence on a map. A pattern cannot be confused with a colour of the scale."""
     diagonal = np.add.outer(np.arange(shape[0]), np.arange(shape[1])) // max(1, shape[1] // 100) % 3 == 0
     return np.where(
         diagonal[..., None], rgb(mixed(theme.muted, theme.paper, 0.2)), rgb(diverged_colour(theme))
@@ -48,10 +48,10 @@ class BasinPlot(ContourPlot):
 
     @property
     def shown_runs(self) -> Sequence[Standing]:
-        """The one whose map this is, and a rival or two; more would hide the map."""
+        """The selected run, and the others if there are at most two. More would hide the map."""
         selected, standings = self.frame.selected, self.frame.standings
-        rivals = [each for each in standings if each is not selected]
-        return [selected, *(rivals if len(rivals) <= 2 else ())] if selected else []
+        others = [each for each in standings if each is not selected]
+        return [selected, *(others if len(others) <= 2 else ())] if selected else []
 
     @property
     def basins(self) -> BasinMap | None:

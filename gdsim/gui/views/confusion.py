@@ -24,14 +24,14 @@ class ConfusionPlot(ModelPlot):
         super().__init__(display, "Confusion matrix", "How many rows of each true class got each prediction.")
         self._picture = Layer()
 
-    def work_out(self, training: Training, w: Array) -> Array:
+    def compute(self, training: Training, w: Array) -> Array:
         return training.confusion(w, test=bool(len(training.data.test_targets)))
 
     def axes(self) -> Axes:
         data = self.training.data
         count, split = max(1, len(data.classes)), "test" if len(data.test_targets) else "training"
         across = name_ticks(data.classes, max(3, 70 // count), 20)
-        title = f"predicted by {self.whose} for the {split} rows"
+        title = f"predicted by {self.run_label} for the {split} rows"
         return self.named_axes(
             (0, count, 0, count), title, "true class", across, name_ticks(data.classes[::-1], 22, 20)
         )

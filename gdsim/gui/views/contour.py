@@ -1,4 +1,4 @@
-"""The race from above, on filled contours; and from the side, for a formula in x alone."""
+"""The paths from above, on filled contours; and from the side, for a formula in x alone."""
 
 from functools import partial
 

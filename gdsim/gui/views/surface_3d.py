@@ -1,4 +1,4 @@
-"""The race in three dimensions, on a shaded surface."""
+"""The paths in three dimensions, on a shaded surface."""
 
 import math
 
@@ -23,7 +23,7 @@ from gdsim.gui.view_registry import ViewType
 from gdsim.problems.base import Problem
 from gdsim.settings import Array
 
-# Quads along a side, at rest and while turning.
+# Quads along a side: normally, and while the user rotates the view.
 SHARP, ROUGH = 84, 34
 _CORNERS = np.array([(-0.5, -0.5), (0.5, -0.5), (0.5, 0.5), (-0.5, 0.5), (-0.5, -0.5)])
 
@@ -37,7 +37,7 @@ class Surface3DPlot(RacePlot):
     def __init__(self, display: Display) -> None:
         super().__init__(display, "3-D plot", "Drag to turn; scroll to zoom; click to set the start.")
         self._camera: tuple[tuple[object, ...], Camera] | None = None
-        self._grip = np.zeros(2)
+        self._last_pixel = np.zeros(2)
 
     def axes(self) -> Axes:
         return Axes((0, 1, 0, 1), shown=False, right_margin=4)
@@ -86,7 +86,7 @@ class Surface3DPlot(RacePlot):
         flat, level = camera.flat(points), camera.level(heights)
         corners = _quads(camera.screen(flat, level))
         levels, middles = _quads(level), _quads(flat).mean(axis=1)
-        # The light comes from over the viewer's left shoulder.
+        # The light comes from above, behind and to the left of the viewer.
         slope = np.column_stack([levels @ (-1, 1, 1, -1), levels @ (-1, -1, 1, 1)]) * side / 2
         light = (0.8 + slope @ (0.45 * camera.right + 0.4 * camera.away)) / np.sqrt(
             1 + (slope**2).sum(axis=1)
@@ -97,7 +97,7 @@ class Surface3DPlot(RacePlot):
         order = order[~np.isnan(levels[order]).any(axis=1)]
         packed = colours[order].clip(0, 255).astype(np.int64) @ (1 << 16, 1 << 8, 1)
         outlines, vector = polygon(corners[order].reshape(-1, 2)), is_vector(painter)
-        # Smoothed edges would leave seams; a vector viewer smooths anyway, so there the quads get an outline.
+        # Antialiasing would leave gaps. SVG and PDF viewers always use it, so there quads get an outline.
         painter.setRenderHint(QPainter.RenderHint.Antialiasing, False)
         painter.setPen(Qt.PenStyle.NoPen)
         for index, colour in enumerate(map(QColor, packed.tolist())):
@@ -129,17 +129,17 @@ class Surface3DPlot(RacePlot):
         post = camera.screen(np.tile(corner, (len(shares), 1)), HEIGHT * shares)
         draw_segments(painter, joined(post), area)
         if post[0, 1] - post[-1, 1] > 50:
-            # The foot is left bare, since the floor's last tick is there.
+            # The lowest tick has no label, because the floor's last tick is there.
             for at, value in zip(post[1:], camera.height_of(shares[1:]), strict=True):
                 draw_text(painter, at - (6, 0), number(value, 3), "right")
             draw_text(painter, post[-1] - (0, 16 * theme.scale), field.problem.loss_symbol)
 
     def pressed(self, pixel: Array) -> None:
-        self._grip = pixel
+        self._last_pixel = pixel
 
     def dragged(self, pixel: Array) -> None:
-        across, down = 0.4 * (pixel - self._grip)
-        self._grip, view = pixel, self.view
+        across, down = 0.4 * (pixel - self._last_pixel)
+        self._last_pixel, view = pixel, self.view
         azimuth, elevation = (view.azimuth - across + 180) % 360 - 180, min(max(view.elevation + down, 0), 90)
         self.editor.show(azimuth=round(azimuth, 1), elevation=round(float(elevation), 1))
 
@@ -149,6 +149,6 @@ class Surface3DPlot(RacePlot):
 
 
 def _quads(grid: Array) -> Array:
-    """The four corners of each cell of a grid, going round."""
+    """The four corners of each cell of a grid, in order around it."""
     corners = np.stack([grid[:-1, :-1], grid[:-1, 1:], grid[1:, 1:], grid[1:, :-1]], axis=2)
     return corners.reshape(-1, 4, *grid.shape[2:])

@@ -23,7 +23,7 @@ from gdsim.gui.widgets import boxed, column
 from gdsim.settings import Array
 from gdsim.studies import Axis, SweepMap
 
-# From best to worst, steadily darker, so that it reads in grey and to colour-blind eyes.
+# From best to worst, steadily darker, so that it is clear in greyscale and to colour-blind readers.
 HEAT = ("#fdf3c4", "#a5d6a7", "#4aa3a8", "#3a6a9e", "#33305f")
 SHADES = 32
 
@@ -71,7 +71,7 @@ class SweepPlot(Plot):
         return Axes((*_span(first), low, high), first.title, title, _ticks(first), scale.ticks(low, high, 8))
 
     def _levels(self, sweep: SweepMap) -> Array:
-        """Each shade covers as many cells, so that the map has contrast wherever its values crowd."""
+        """Each shade covers the same number of cells, so that close values still get different shades."""
         values = self._values(sweep)[0]
         values = values[np.isfinite(values)]
         return np.quantile(values, np.linspace(0, 1, SHADES + 1)) if values.size else np.arange(SHADES + 1.0)
@@ -105,7 +105,7 @@ class SweepPlot(Plot):
         if len(sweep.axes) == 2:
             shades = np.searchsorted(self._levels(sweep)[1:-1], values) / (SHADES - 1)
             colours = np.where(np.isfinite(values)[..., None], ramp(HEAT, shades), colours)
-        # Enlarged, so that the stripes are fine however few the cells.
+        # Enlarged, so that the stripes are thin even if there are few cells.
         blocks = np.ones((*(max(1, 300 // side) for side in values.shape), 1))
         colours, diverged = np.kron(colours, blocks), np.kron(sweep.diverged[..., None], blocks) > 0
         draw_pixels(
@@ -124,7 +124,7 @@ class SweepPlot(Plot):
     def draw_margin(self, painter: QPainter, margin: QRect) -> None:
         if sweep := self.sweep:
             floor = self._values(sweep)[1].floor
-            # Rounding can put a loss a hair below the lowest possible.
+            # Rounding can put a loss slightly below the lowest possible.
             levels = self._levels(sweep) if floor is None else np.maximum(self._levels(sweep) - floor, 0)
             draw_colour_bar(painter, margin, self.theme, ramp(HEAT, np.linspace(0, 1, SHADES)), levels)
 

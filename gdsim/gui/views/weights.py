@@ -23,7 +23,7 @@ class WeightsPlot(ModelPlot):
             display, "Weights", "The weights in the data's own units. The File menu exports them all."
         )
 
-    def work_out(self, training: Training, w: Array) -> list[tuple[str, float]]:
+    def compute(self, training: Training, w: Array) -> list[tuple[str, float]]:
         weights = [pair for pair in training.weights_in_own_units(w) if abs(pair[1]) < 1e150]
         if len(weights) > MAX_BARS:
             weights = heapq.nlargest(MAX_BARS, weights, key=lambda pair: abs(pair[1]))
@@ -35,7 +35,7 @@ class WeightsPlot(ModelPlot):
         spare = max(0, 8 - len(names)) / 2
         box = (*padded(min(values), max(values), 0.22), -spare, len(names) + spare)
         return self.named_axes(
-            box, f"{self.whose}'s weights, in the data's units", "", None, name_ticks(names, 30, 99)
+            box, f"{self.run_label}'s weights, in the data's units", "", None, name_ticks(names, 30, 99)
         )
 
     def draw(self, painter: QPainter, mapping: Mapping) -> None:

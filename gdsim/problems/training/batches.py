@@ -9,7 +9,7 @@ from gdsim.data.samples import chunks
 from gdsim.problems.training.network import Network
 from gdsim.settings import Array
 
-# Data up to this size is copied whole in each epoch's order, which makes a batch a mere slice.
+# Data up to this size is copied whole in each epoch's order, so that a batch is only a slice.
 _SMALL_CELLS = 1 << 16
 
 
@@ -31,7 +31,7 @@ class BatchSettings:
 
     def __init__(self, model: Network, penalty: Penalty | None, rows: int, summed: bool, noisy: bool) -> None:
         self.model, self.penalty, self.noisy = model, penalty, noisy
-        # Summing multiplies the penalty too, so that the minimum stays where it is.
+        # Summing multiplies the penalty too, so that the minimum does not move.
         self.weight = rows if summed else 1
         self.scale = np.array(self.weight / max(rows, 1))
 
@@ -88,7 +88,7 @@ class Batch:
 
 
 class LongBatch(Batch):
-    """Rows of unpacked data, all of them or those in `picked`, a chunk at a time to keep memory flat."""
+    """Rows of unpacked data, all of them or those in `picked`, a chunk at a time to limit memory use."""
 
     __slots__ = ("_picked",)
 
@@ -113,7 +113,7 @@ class LongBatch(Batch):
 
 
 class Batches:
-    """Every row comes once an epoch, in a new order; an epoch's last batch may be short."""
+    """Each row is used once per epoch, in a new order; an epoch's last batch may be short."""
 
     def __init__(
         self,

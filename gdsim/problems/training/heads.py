@@ -8,7 +8,7 @@ import numpy as np
 
 from gdsim.settings import Array
 
-# A ufunc takes a ready array faster than it converts a Python number.
+# A ufunc takes an existing array faster than it converts a Python number.
 ONE = np.array(1.0)
 
 
