@@ -12,7 +12,13 @@ from gdsim.errors import Progress, no_progress
 
 # In a file or a pipe, each row stays on one line, so that grep can find it.
 _UNWRAPPED = 10_000
-_COLOURS = {"converged": "green", "oscillating": "yellow", "stalled": "yellow", "diverged": "red"}
+_COLOURS = {
+    "converged": "green",
+    "oscillating": "yellow",
+    "stalled": "yellow",
+    "diverging": "red",
+    "diverged": "red",
+}
 
 
 @contextmanager

@@ -14,7 +14,8 @@ from gdsim.lessons.measures import check_measurable, measure, written
 from gdsim.lessons.scene import Scene, Toml, at, place_of
 from gdsim.optimizers import Optimizer
 from gdsim.settings import NameOrNumber, Settings
-from gdsim.simulation import Frame, Standing
+from gdsim.simulation import Frame, Standing, finish
+from gdsim.simulation.verdicts import divergence
 
 _TARGETS = {
     "distance": "distance",
@@ -114,8 +115,8 @@ class Challenge:
     def _score(self, standing: Standing) -> tuple[float, Judgement]:
         """By how much one run missed the target, and what to tell the student."""
         label = standing.entrant.label
-        if standing.verdict.status == "diverged":
-            return math.inf, Judgement(False, f"{label}: {standing.verdict.reason}")
+        if diverges := finish(divergence(standing.entrant.run, standing.step)):
+            return math.inf, Judgement(False, f"{label}: {diverges.reason}")
         shortfalls, reports = [], []
         for name, target in self.rules.targets.items():
             value = float(measure(name, standing, self.rules.to)[0])

@@ -13,8 +13,10 @@ import numpy as np
 
 from gdsim.errors import InputError, Progress, no_progress, unknown
 from gdsim.files import fingerprint
+from gdsim.problems.search import Reference, minimise
 from gdsim.settings import Array, Settings, lower_keys
 from gdsim.tasks.jobs import Job, finish
+from gdsim.tasks.threads import in_thread
 
 Offer = Literal["formula", "data", "classes"]
 """What some views and studies need: all the members of `Surface`; those of `Training`; data with classes."""
@@ -27,6 +29,11 @@ class Metrics(NamedTuple):
     accuracy: float = math.nan
     test_loss: float = math.nan
     test_accuracy: float = math.nan
+
+
+class Obstacle(NamedTuple):
+    cause: str
+    sentence: str
 
 
 class ProblemSettings(Settings):
@@ -98,6 +105,10 @@ class Problem:
 
     # The lowest loss, where that is known.
     floor: float | None = None
+    # No loss is below this.
+    least_possible = -math.inf
+    # A step's objective is this many times the loss.
+    objective_scale = 1
     has_hessian = False
     noisy = False
     loss_name, loss_symbol = "loss", "loss"
@@ -164,9 +175,32 @@ class Problem:
         """The loss at each column of `points`, accurate enough to draw."""
         return np.array([self.value(w) for w in points.T], float)
 
-    def loss_within_reach(self, w: Array) -> float:
-        """A loss that one well-scaled step from `w` attains; infinite if that is not known."""
-        return math.inf
+    def whole(self) -> Any:
+        """The objective with no noise and over all the data."""
+        return self
+
+    def search(self, w: Array, decay: float = 0.0) -> Job[Reference]:
+        """The lowest loss, with this weight decay added, that a strong search finds from `w` and near it."""
+        scale = float(np.linalg.norm(w - self.start) or np.linalg.norm(w) or 1)
+        # From exactly on a saddle, no gradient leads away.
+        nearby = w + 1e-3 * scale * np.random.default_rng(0).standard_normal(len(w)) / math.sqrt(len(w))
+
+        def work(progress: Progress) -> Reference:
+            own, other = (
+                minimise(self.whole(), at, decay, 300, progress, lambda z, _: scale * z) for at in (w, nearby)
+            )
+            is_lower = other.loss < own.loss - own.rounding - 1e-9 * abs(self.value(self.start) - own.loss)
+            return other._replace(distance=math.dist(other.position, w)) if is_lower else own
+
+        return (yield from in_thread(work))
+
+    def obstacle(self, w: Array, after: Array, decay: float, gap: float, lower: Reference) -> Obstacle | None:
+        """What holds up a run that goes from `w` to `after`, `gap` above the reference `lower`."""
+        return None
+
+    def why_no_minimum(self, w: Array) -> str:
+        """A sentence if `w` proves that the loss, without weight decay, has no minimum."""
+        return ""
 
     def describe(self) -> dict[str, Any]:
         """What `gdsim run --json` says of the problem."""

@@ -18,6 +18,9 @@ MAX_MOVES = 10**11
 _LAST_SEGMENT, _SEGMENT_GROWTH = 20, 1.3
 _PAUSE_SECONDS = 0.01
 
+# A run is at rest if its next STEPS_AHEAD steps stay within CLOSE times the distance that it has travelled.
+CLOSE, STEPS_AHEAD = 1e-4, 20
+
 Rest = Literal["stop", "watch", "ignore"]
 
 

@@ -12,7 +12,7 @@ from gdsim.settings import Array
 from gdsim.simulation.checkpoints import refuse_huge_race
 from gdsim.simulation.runs import Moment, Run, Watch
 from gdsim.simulation.verdicts import Verdict, judge
-from gdsim.tasks.jobs import Job
+from gdsim.tasks.jobs import Job, finish
 
 
 class Entrant(NamedTuple):
@@ -35,7 +35,7 @@ class Standing:
 
     @cached_property
     def verdict(self) -> Verdict:
-        return judge(self.entrant.run, self.step)
+        return finish(judge(self.entrant.run, self.step))
 
 
 class Frame(NamedTuple):

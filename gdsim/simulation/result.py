@@ -35,8 +35,6 @@ def strict_json(value: Any) -> Any:
 class RunResult:
     label: str
     kind: str
-    status: str
-    reason: str
     steps: int
     loss: float
     # The point on the surface, or the model's flat weights.
@@ -46,9 +44,17 @@ class RunResult:
 
     @classmethod
     def of(cls, standing: Standing) -> "RunResult":
-        (status, reason, _), kind = standing.verdict, standing.entrant.run.optimizer.kind
         figures = standing.step, standing.loss, standing.w, standing.metrics
-        return cls(standing.entrant.label, kind, status, reason, *figures, standing)
+        return cls(standing.entrant.label, standing.entrant.run.optimizer.kind, *figures, standing)
+
+    @property
+    def status(self) -> str:
+        """The verdict is worked out when it is first asked for."""
+        return self.standing.verdict.status
+
+    @property
+    def reason(self) -> str:
+        return self.standing.verdict.reason
 
     @property
     def history(self) -> dict[str, Array]:

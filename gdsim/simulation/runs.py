@@ -4,7 +4,7 @@ import math
 import time
 from bisect import bisect_right
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -82,7 +82,8 @@ class Run:
         self.curves = np.empty((len(self.checkpoint_steps), len(Metrics._fields)))
         self.measured = 0
         self._estimates: dict[int, Metrics] = {}
-        self._within_reach: dict[int, float] = {}
+        # What `judge` has found, by step.
+        self.verdicts: dict[int, Any] = {}
 
     @property
     def done(self) -> int:
@@ -118,15 +119,20 @@ class Run:
         if step == 0:
             return Moment(self.checkpoints[0], {}, self.checkpoints[0])
         if self._moment.after.t != step:
-            index = bisect_right(self.checkpoint_steps, step - 1) - 1
-            saved = self.checkpoints[index - index % self._stride], self._replayed, self._moment.after
-            state = max((state for state in saved if state.t < step), key=lambda state: state.t)
-            while state.t < step - 1:
-                stop = min(step - 1, state.t + self._slice())
-                state = self._replayed = self.replay(self._fast_forward(state, stop), stop).after
-                yield
-            self._moment = self.replay(state, step)
+            self._replayed = yield from self.state_at(step - 1, self._replayed, self._moment.after)
+            self._moment = self.replay(self._replayed, step)
         return self._moment
+
+    def state_at(self, step: int, *known: State) -> Job[State]:
+        """The state after a recorded step, replayed from the nearest checkpoint or `known` state."""
+        index = self.checkpoints_until(step) - 1
+        saved = self.checkpoints[index - index % self._stride], self.front, *known
+        state = max((state for state in saved if state.t <= step), key=lambda state: state.t)
+        while state.t < step:
+            stop = min(step, state.t + self._slice())
+            state = self._replayed = self.replay(self._fast_forward(state, stop), stop).after
+            yield
+        return state
 
     def replay(self, state: State, step: int) -> Moment:
         """Go from `state` to `step` without recording; the terms are those of the last step."""
@@ -147,13 +153,6 @@ class Run:
             with np.errstate(all="ignore"):
                 self._estimates[index] = self.problem.estimate(self.checkpoints[index].w)
         return self._estimates[index]
-
-    def loss_within_reach(self, index: int) -> float:
-        """A loss that can be attained. Any position can show one, so few checkpoints are tried."""
-        index -= index % 16
-        if index not in self._within_reach:
-            self._within_reach[index] = self.problem.loss_within_reach(self.checkpoints[index].w)
-        return self._within_reach[index]
 
     def measure_curves(self, step: int) -> Job[None]:
         while self.measured < self.checkpoints_until(step):

@@ -1,162 +1,291 @@
-"""How a run is doing at a step, with the reason in numbers."""
+"""How a run is doing at a step. A verdict states what was measured, and gives no advice."""
 
 import math
 from typing import Literal, NamedTuple
 
 import numpy as np
 
-from gdsim.problems.surface import Surface
+from gdsim.formatting import coordinates
+from gdsim.problems.search import Reference, decayed
 from gdsim.settings import Array
+from gdsim.simulation.convergence import CLOSE
 from gdsim.simulation.curvature import Curvature
-from gdsim.simulation.runs import Ending, Run
+from gdsim.simulation.evidence import Future, Recent, decay_of, recent_losses, step_lengths
+from gdsim.simulation.runs import Run
+from gdsim.tasks.jobs import Job
 
-Status = Literal["converged", "descending", "oscillating", "stalled", "diverged"]
+Status = Literal["converged", "descending", "oscillating", "stalled", "diverging", "diverged"]
 
-# Verdicts on a surface look back this many steps, and need a quarter of them to call a trend.
-WINDOW = 40
-# "At the minimum" means within this share of the box's longer side.
-CLOSE = 1e-5
-# Enough directions not to miss the floor of a narrow valley.
-_ANGLES = np.linspace(0, 2 * np.pi, 720, endpoint=False)
-_AROUND = {1: np.array([[-1.0, 1.0]]), 2: np.array([np.cos(_ANGLES), np.sin(_ANGLES)])}
+# Fewer steps than this show no trend.
+FIRST_STEPS = 10
+_PAUSE_STEPS = 100
 
 
 class Verdict(NamedTuple):
     status: Status
     reason: str
-    # The rule itself failed, or cannot run on this problem.
-    is_error: bool = False
+    # Such as "unstable", "saddle" or "noise", for code that acts on a verdict.
+    cause: str = ""
+
+    @property
+    def is_error(self) -> bool:
+        """The rule itself failed, or cannot run on this problem."""
+        return self.cause == "error"
 
 
-def judge(run: Run, step: int) -> Verdict:
-    ending = run.ending
-    if ending and ending.error and step >= ending.step - 1:
-        return Verdict("diverged", f"Stopped before step {ending.step:,}: {ending.error}", is_error=True)
-    with np.errstate(all="ignore"):
-        if ending and step >= ending.step:
-            return Verdict("diverged", _why_diverged(run, ending))
-        surface = run.problem.offering("formula")
-        return _judge_on_surface(run, surface, step) if surface else _judge_by_loss(run, step)
+def judge(run: Run, step: int) -> Job[Verdict]:
+    """The verdict on a recorded step. It is renewed only as the run grows by a tenth to a fifth."""
+    if run.has_ended_by(step):
+        return _ended(run)
+    judged = step if step == run.steps else step - step % 2 ** int(math.log2(max(step / 5, 1)))
+    if not (run.has_losses and run.has_path):
+        judged = run.checkpoint_steps[run.checkpoints_until(judged) - 1]
+    verdict = yield from _remembered(run, judged)
+    if verdict.status == "converged" and judged != step:
+        then, now = (yield from _position(run, judged)), (yield from _position(run, step))
+        if math.dist(then, now) > CLOSE * math.dist(now, run.problem.start):
+            return (yield from _remembered(run, step))
+    return verdict
 
 
-def _rate(run: Run, step: int) -> float:
-    return float(run.optimizer.lr_at(max(1, step), run.steps))
+def divergence(run: Run, step: int) -> Job[Verdict | None]:
+    """The verdict if it is `diverged` or `diverging`. This needs no search, so it is quick."""
+    if run.has_ended_by(step):
+        return _ended(run)
+    future = Future(run, (yield from run.state_at(step)))
+    return (yield from _diverging(run, step, future, (yield from future.positions(future.count))))
 
 
-def _over_the_limit(run: Run, step: int, *places: int) -> str:
-    """Say so if plain descent's rate is above 2/λ at one of these steps of its path."""
-    lr = _rate(run, step)
-    for place in places if run.optimizer.plain_descent else ():
-        curvature = Curvature.at(run.problem.offering("formula"), run.path[place])
-        if lr > curvature.stability_limit:
-            return f"lr {lr:g} is above 2/{curvature.values[-1]:.3g} = {curvature.stability_limit:.3g}"
-    return ""
+def _position(run: Run, step: int) -> Job[Array]:
+    return run.path[step] if run.has_path else (yield from run.state_at(step)).w
 
 
-def _why_diverged(run: Run, ending: Ending) -> str:
-    step, lr = ending.step, _rate(run, ending.step)
-    at = f"Diverged at step {step:,}"
-    smaller = f"Try a smaller learning rate, such as {lr / 10:.3g}."
-    if not (surface := run.problem.offering("formula")):
-        return f"{at}: the weights blew up. {smaller}"
-    w, loss = run.path[step], run.losses[step]
-    if not math.isfinite(loss) and np.abs(w).max() < surface.bounds.reach:
-        advice = smaller if step else "Choose another start."
-        return f"Stopped at step {step:,}: f is undefined at ({', '.join(f'{x:.3g}' for x in w)}). {advice}"
-    if np.isnan(w).any():
-        return f"Stopped at step {step:,}: the step is undefined here. Try another start."
+def _remembered(run: Run, step: int) -> Job[Verdict]:
+    if step not in run.verdicts:
+        future = Future(run, (yield from run.state_at(step)))
+        path = yield from future.positions(future.count)
+        verdict = yield from _diverging(run, step, future, path)
+        run.verdicts[step] = verdict or (yield from _Judgement(run, step, future, path).verdict())
+    return run.verdicts[step]
+
+
+@np.errstate(all="ignore")
+def _ended(run: Run) -> Verdict:
+    assert run.ending
+    step, surface = run.ending.step, run.problem.offering("formula")
+    if run.ending.error:
+        return Verdict("diverged", f"Stopped before step {step:,}: {run.ending.error}", "error")
+    at, w = f"Diverged at step {step:,}", run.front.w
+    if step and np.isnan(w).any():
+        return Verdict("diverged", f"Stopped at step {step:,}: the step is undefined.", "undefined")
+    if not surface:
+        return Verdict(
+            "diverged", f"{at}: the weights grew to a length of {np.linalg.norm(w):.2g}.", "unstable"
+        )
+    loss = run.losses[step]
+    if not math.isfinite(loss) and np.abs(w).max() < surface.bounds.reach and not loss > 0 < step:
+        return Verdict(
+            "diverged",
+            f"Stopped at step {step:,}: f is undefined at {coordinates(w, plain=True)}.",
+            "undefined",
+        )
+    limit = _over_the_limit(run, step, run.path[: min(step, 8)])
     if loss < surface.bounds.lower:
-        return f"{at}: the surface falls without end this way. Try another start or fewer steps."
-    if limit := _over_the_limit(run, step, *range(min(step, 8))):
-        return f"{at}: {limit}. Try a learning rate below that."
-    return f"{at}: each step overshoots further. {smaller}"
+        return Verdict("diverged", f"{at}: f fell to {loss:.2g}, with no minimum in sight.", "no-minimum")
+    return Verdict("diverged", f"{at}: {limit or f'f rose to {loss:.2g}'}.", "unstable")
 
 
-def _in_a_hollow(surface: Surface, w: Array, radius: float) -> bool:
-    """Whether f is higher all round `w`, which shows a minimum where derivatives do not, as at a kink."""
-    return bool((surface.value(w[:, None] + radius * _AROUND[len(w)]) > surface.value(w)).all())
-
-
-def _falls_away(surface: Surface, w: Array, curvature: Curvature, close: float, slack: float) -> bool:
-    """Whether there is a way down from a level point. Where the Hessian is nearly singular, f is asked."""
-    if curvature.values[0] < -1e-3 * abs(curvature.values[-1]):
-        return True
-    height = surface.value(w)
-    probes = w[:, None] + np.outer(curvature.axes[:, 0], close * np.array([-100, -10, 10, 100]))
-    return bool((surface.value(probes) < height - slack - 1e-13 * max(abs(height), 1e-3)).any())
-
-
-def _judge_on_surface(run: Run, surface: Surface, step: int) -> Verdict:
-    close = CLOSE * surface.bounds.size
-    window = slice(max(0, step - WINDOW), step + 1)
-    path, losses = run.path[window], run.losses[window]
-    w, count = path[-1], len(path) - 1
-    gradient = surface.gradient(w)
-    slope = f"|∇f| = {math.hypot(*gradient):.3g}"
-    curvature = Curvature.at(surface, w)
-    remaining = curvature.distance_to_stationary(gradient)
-    moves = np.linalg.norm(np.diff(path, axis=0), axis=1)
-    at_rest = moves[-3:].sum() < 10 * close
-
-    if at_rest and _in_a_hollow(surface, w, 2 * close):
-        return Verdict("converged", f"At a minimum: {slope}.")
-    if remaining < close * (1 if at_rest else 1e-4):
-        if _falls_away(surface, w, curvature, close, slack=math.hypot(*gradient) * remaining):
-            place = curvature.shape if curvature.shape in ("saddle", "maximum") else "flat ledge"
-            return Verdict("stalled", f"At a {place}, where {slope}. Nudge the start or add noise.")
-        if curvature.values[-1] > 0:
-            return Verdict("converged", f"At a minimum: {slope}.")
-        return Verdict("stalled", f"The ground is flat here: {slope}.")
-    if count == 0:
-        return Verdict("descending", f"At the start: {slope}.")
-
-    span = f"the last {count} steps" if count > 1 else "the last step"
-    if count >= WINDOW // 4:
-        half, net = count // 2, math.dist(path[0], w)
-        if moves.sum() < 10 * close and not net > 1e-3 * remaining:
-            return Verdict("stalled", f"Moved only {net:.3g} in {span}; {slope}. Try a larger learning rate.")
-        damped = moves[-half:].sum() < 0.8 * moves[:half].sum()
-        gain = losses[:half].mean() - losses[-half:].mean()
-        gaining = gain > 0.1 * abs(run.losses[0] - losses[-1])
-        if net < 0.25 * moves.sum() and not damped and not gaining:
-            why = _over_the_limit(run, step, step) or f"steps of {moves[-half:].mean():.3g} are not shrinking"
-            return Verdict("oscillating", f"Swings back and forth: {why}. Try a smaller learning rate.")
-        if gain < 0 and losses[-1] > losses[0]:
-            why = _over_the_limit(run, step, step) or f"f rose by {losses[-1] - losses[0]:.3g} in {span}"
-            return Verdict("oscillating", f"Overshoots: {why}.")
-    change = losses[-1] - losses[0]
-    if change > 0 and (limit := _over_the_limit(run, step, step)):
-        return Verdict("oscillating", f"Overshoots: {limit}.")
+def _diverging(run: Run, step: int, future: Future, path: Array) -> Job[Verdict | None]:
+    if not step or not (growth := (yield from future.growth(path))):
+        return None
+    with np.errstate(all="ignore"):
+        falls = run.problem.estimate(future.position).loss < run.problem.estimate(path[0]).loss
+    why = f"{run.problem.loss_symbol} falls ever faster" if falls else _over_the_limit(run, step, path[:3])
     return Verdict(
-        "descending", f"f {'rose' if change > 0 else 'fell'} by {abs(change):.3g} in {span}; {slope}."
+        "diverging",
+        f"Its steps are growing, and {growth}{why and ': '}{why}.",
+        "no-minimum" if falls else "unstable",
     )
 
 
-def _judge_by_loss(run: Run, step: int) -> Verdict:
-    indices = sorted({run.checkpoints_until(round(step * share)) - 1 for share in (0.7, 0.8, 0.9, 1)})
-    first, losses = run.estimate(0).loss, np.array([run.estimate(index).loss for index in indices])
-    last, since = losses[-1], f"since step {run.checkpoint_steps[indices[0]]:,}"
-    if step < WINDOW // 4:
-        return Verdict("descending", f"The loss began at {first:.3g}.")
-    smaller = "Try a smaller learning rate."
-    if not last <= first * 1.01:
-        return Verdict("oscillating", f"The loss is above the {first:.3g} at which it began. {smaller}")
-    # Once the loss is a thousandth of what it was, changes are weighed against that instead.
-    yardstick = max(last, 1e-3 * first)
-    rise, fall = (losses - np.minimum.accumulate(losses)).max(), losses[0] - last
-    # Minibatches always leave some jitter; it counts only if it shows beside the whole descent.
-    if rise > max(0.05 * last, 0.003 * first, fall):
-        return Verdict("oscillating", f"The loss has jumped by {rise:.3g} {since}. {smaller}")
-    if fall > 0.005 * yardstick or fall > 0.1 * (first - last) > 1e-3 * first:
-        return Verdict("descending", f"The loss fell by {fall:.3g} {since}.")
-    if first - last < 0.01 * first:
-        return Verdict("stalled", f"The loss has hardly left {first:.3g}. Try a larger learning rate.")
-    if last - (within_reach := run.loss_within_reach(indices[-1])) > max(0.1 * last, 0.003 * first):
-        advice = (
-            "another learning rate"
-            if getattr(run.problem.settings, "standardize", True)
-            else "standardised features"
+@np.errstate(all="ignore")
+def _over_the_limit(run: Run, step: int, path: Array) -> str:
+    """Say so if plain descent's rate is at or above 2 / curvature along this path."""
+    lr, surface = float(run.optimizer.lr_at(max(1, step), run.steps)), run.problem.offering("formula")
+    if not run.optimizer.plain_descent or run.optimizer.clip or not lr:
+        return ""
+    curvatures = []
+    if surface:
+        curvatures = [Curvature.at(surface, w).values[-1] + decay_of(run, step) for w in path]
+    elif len(path) > 2 and not run.problem.objective(1).noisy:
+        # Each step is 1 − lr × curvature times the one before.
+        first, second = np.diff(path[:3], axis=0)
+        curvatures = [(1 - first @ second / (first @ first)) / lr]
+    for curvature in curvatures:
+        if lr * curvature > 2 - 1e-6:
+            side = "above" if lr * curvature > 2 + 1e-6 else "at the stability limit,"
+            return f"lr {lr:g} is {side} 2/{curvature:.3g} = {2 / curvature:.3g}"
+    return ""
+
+
+class _Judgement:
+    """Of a run that is not diverging. `path` is its position and the next few."""
+
+    def __init__(self, run: Run, step: int, future: Future, path: Array) -> None:
+        self.run, self.step, self.problem = run, step, run.problem
+        self.future, self.path, self.w = future, path, path[0]
+        self.decay, self.noisy = decay_of(run, step), run.problem.objective(1).noisy
+        name = "the loss" if self.problem.loss_symbol == "loss" else self.problem.loss_symbol
+        self.name = f"{name} plus the decay term" if self.decay else name
+        self.travelled = math.dist(self.w, self.problem.start)
+        with np.errstate(all="ignore"):
+            self.began = decayed(run.estimate(0).loss, self.problem.start, self.decay)
+            self.reach = float(np.linalg.norm(path - self.w, axis=1).max())
+            self.is_at_rest = len(path) > 1 and self.reach <= CLOSE * self.travelled
+            self.zigzags = not self.noisy and math.dist(self.w, path[-1]) < 0.25 * step_lengths(path).sum()
+
+    def verdict(self) -> Job[Verdict]:
+        recent = yield from recent_losses(self.run, self.step, self.decay)
+        late = float(recent.late.mean())
+        fallen = self.began - late
+        if not math.isfinite(late):
+            return Verdict("oscillating", f"{self._span(recent)}, {self.name} overflowed.", "unstable")
+        is_falling = yield from self._is_falling(recent)
+        # These cases need no search, which is by far the slowest part.
+        if not self.is_at_rest:
+            if self.step < FIRST_STEPS or (is_falling and recent.gain > 0.01 * max(abs(late), fallen)):
+                return self._moving(recent)
+            floor = self.problem.least_possible
+            if self.noisy and recent.jitter and late - floor < 0.1 * fallen:
+                if is_falling:
+                    return self._moving(recent)
+                return (yield from self._unless_passing(self._swinging(recent), recent, floor))
+        lower = yield from self.problem.search(self.w, self.decay)
+        loss = decayed((yield from self.problem.measure_in_slices(self.w)).loss, self.w, self.decay) + 0.0
+        with np.errstate(all="ignore"):
+            verdict = self._against(lower, loss, recent, is_falling)
+        return (yield from self._unless_passing(verdict, recent, lower.loss))
+
+    def _unless_passing(self, verdict: Verdict, recent: Recent, floor: float) -> Job[Verdict]:
+        """A young run may pause or swing for a moment, so its next steps decide."""
+        count = min(_PAUSE_STEPS, self.future.affordable)
+        if verdict.status not in ("oscillating", "stalled") or self.is_at_rest or self.step > 2 * count:
+            return verdict
+        losses = []
+        for w in (yield from self.future.positions(count))[::3]:
+            losses.append(decayed(self.problem.estimate(w).loss, w, self.decay))
+            yield
+        if self.future.has_ended or not np.max(losses) - floor < 0.75 * (recent.late.mean() - floor):
+            return verdict
+        now, then = recent.losses[-1], losses[-1]
+        digits = _digits(now, then)
+        return Verdict(
+            "descending", f"Its next steps take {self.name} from {now:{digits}} to {then:{digits}}."
         )
-        stuck = f"The loss has hardly changed {since}, though {within_reach:.3g} can be reached."
-        return Verdict("stalled", f"{stuck} Try {advice} or another optimizer.")
-    return Verdict("converged", f"The loss has changed by only {abs(fall):.3g} {since}.")
+
+    def _is_falling(self, recent: Recent) -> Job[bool]:
+        """A trend that is weak beside the swings must have held for a while, or it would come and go."""
+        if not recent.has_trend or recent.gain > 3 * recent.jitter:
+            return recent.has_trend
+        for share in (0.85, 0.7, 0.55):
+            if not (yield from recent_losses(self.run, round(share * self.step), self.decay)).has_trend:
+                return False
+        return True
+
+    def _against(self, lower: Reference, loss: float, recent: Recent, is_falling: bool) -> Verdict:
+        problem, fall = self.problem, self.began - lower.loss
+        gap = loss - lower.loss if loss - lower.loss > lower.rounding else 0.0
+        endless = "" if self.decay else problem.why_no_minimum(self.w)
+        is_close = self._is_close(lower, gap, fall)
+        obstacle = problem.obstacle(
+            self.w, self.path[min(1, len(self.path) - 1)], self.decay, 0.0 if is_close else gap, lower
+        )
+        cause, remark = obstacle or ("", "")
+        if self.is_at_rest and is_close and not endless:
+            place = "where weight decay balances the slope" if self.decay else "at a minimum"
+            found = f"At rest {place}: {self.name} is {loss:.6g}, and a search nearby finds nothing lower."
+            return Verdict(
+                "converged",
+                f"{found} {remark}" if cause == "penalty" else found,
+                cause if cause == "penalty" else "",
+            )
+        if (
+            not lower.enclosed
+            and lower.distance <= 10 * CLOSE * self.travelled
+            and problem.offering("formula")
+        ):
+            return Verdict(
+                "diverging",
+                f"There is no minimum here: f is {loss:.3g}, and falls without bound towards a point.",
+                "no-minimum",
+            )
+
+        # At this pace, the share of what is left that as many steps again would gain.
+        pace = 4 * recent.gain / gap if gap else 0.0
+        if not self.noisy and not self.zigzags and lower.enclosed and lower.distance:
+            pace = max(pace, 0.1 * self.reach * self.step / len(self.path) / lower.distance)
+        has_stopped = self.reach * max(self.step, FIRST_STEPS) <= 1e-6 * min(lower.distance, self.travelled)
+        swings = recent.jitter > max(2 * lower.rounding, 0.1 * gap) or (self.zigzags and not self.is_at_rest)
+        if self.noisy and not self.is_at_rest and gap < 0.1 * fall:
+            swings = swings or recent.jitter > 0
+        if cause == "penalty" and swings:
+            return Verdict("stalled", remark, cause)
+        if not has_stopped and (is_falling or not swings):
+            unbounded = not lower.enclosed and not self.is_at_rest and problem.least_possible < 0
+            if unbounded or self.step < FIRST_STEPS or pace > (0.05 if swings else 0.004):
+                return self._moving(recent, endless)
+        if not has_stopped and (swings or (self.zigzags and cause == "kink")):
+            verdict = self._swinging(recent)
+            return (
+                verdict._replace(reason=f"{verdict.reason} {remark}", cause=cause)
+                if cause == "kink"
+                else verdict
+            )
+        if endless:
+            return Verdict("stalled", f"{endless} The loss is {loss:.3g}.", "no-minimum")
+        beyond = f"a search from here reaches {lower.loss:{_digits(loss, lower.loss)}}"
+        if not lower.enclosed and problem.least_possible < 0:
+            beyond = "a search from here keeps going down"
+        elif abs(lower.loss) < 1e-4 * gap:
+            beyond = "a search from here reaches about 0"
+        elif not gap:
+            beyond = f"the minimum is about {lower.distance:.2g} away"
+        stuck = f"Hardly moving: {self.name} is {loss:{_digits(loss, lower.loss)}}, but {beyond}."
+        return Verdict("stalled", f"{stuck} {remark}".strip(), cause or "slow")
+
+    def _is_close(self, lower: Reference, gap: float, fall: float) -> bool:
+        if self.problem.least_possible == 0:
+            # Far-apart weights can fit equally well, so only the loss counts: to three digits, or nearly 0.
+            return gap <= min(1e-4 * fall, max(1e-3 * lower.loss, 1e-10 * fall))
+        tolerance = max(CLOSE * self.travelled, 4 * float(np.spacing(np.abs(self.w).max())))
+        return lower.enclosed and lower.distance <= tolerance and gap <= 1e-6 * fall
+
+    def _span(self, recent: Recent) -> str:
+        return f"From step {recent.first:,} to {recent.last:,}"
+
+    def _moving(self, recent: Recent, endless: str = "") -> Verdict:
+        first, last = recent.losses[[0, -1]]
+        if recent.first == recent.last:
+            return Verdict("descending", f"At step {recent.last:,}, {self.name} is {last:.6g}.")
+        digits, verb = _digits(first, last), "fell" if last < first else "went"
+        change = f"{self._span(recent)}, {self.name} {verb} from {first:{digits}} to {last:{digits}}"
+        if last >= first and self.step < FIRST_STEPS and (self.zigzags or last > first):
+            limit = _over_the_limit(self.run, self.step, self.path[:3])
+            return Verdict("oscillating", f"{change}{limit and ': '}{limit}.", "unstable")
+        return Verdict("descending", f"{change}. {endless}".strip(), "no-minimum" if endless else "")
+
+    def _swinging(self, recent: Recent) -> Verdict:
+        low, high = recent.late.min(), recent.late.max()
+        digits = _digits(low, high)
+        between = f"{self.name} has lately stayed between {low:{digits}} and {high:{digits}}"
+        if self.noisy and recent.late.mean() < self.began:
+            return Verdict("oscillating", f"At its noise floor: {between}, with no clear trend.", "noise")
+        if high - low <= 1e-9 * abs(high):
+            between = f"{self.name} stays at {high:.6g}"
+        limit = _over_the_limit(self.run, self.step, self.path[:3])
+        return Verdict("oscillating", f"Swings back and forth: {between}{limit and '; '}{limit}.", "unstable")
+
+
+def _digits(first: float, second: float) -> str:
+    """A format with enough digits to tell two numbers apart."""
+    return next((f".{n}g" for n in range(3, 16) if f"{first:.{n - 1}g}" != f"{second:.{n - 1}g}"), ".6g")

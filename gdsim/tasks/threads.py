@@ -45,7 +45,8 @@ def slices_in_thread(job: Job[T]) -> Job[T]:
             try:
                 while time.perf_counter() < deadline:
                     progress(0)
-                    next(job)
+                    if next(job) is WAIT:
+                        break
             except StopIteration as done:
                 return (done.value,)
         return None

@@ -1,10 +1,13 @@
 import json
+from itertools import groupby
 
 import numpy as np
 import pytest
 
 import gdsim
+from gdsim import SGD, Adam, Newton
 from gdsim.simulation import Simulation, finish
+from gdsim.simulation.verdicts import judge
 
 BOWL = {"name": "bowl", "start": [-7, 2]}
 LINE = {"dataset": "line", "model": "linear", "batch_size": 0}
@@ -18,68 +21,104 @@ def outcome(problem, optimizer, steps=100):
     return gdsim.run(gdsim.Experiment(steps=steps, problem=problem, optimizers=[optimizer])).runs[0]
 
 
+SEPARABLE = {"table": "x,c\n-3,a\n-2,a\n-1,a\n1,b\n2,b\n3,b\n", "test_fraction": 0}
+DEEP = {"dataset": "circles", "size": 500, "hidden": [8, 8, 8], "activation": "tanh", "batch_size": 10}
+
+
 @pytest.mark.parametrize(
-    ("problem", "optimizer", "status", "words"),
+    ("problem", "optimizer", "steps", "status", "words"),
     [
-        (BOWL, gdsim.Adam(lr=1.0), "descending", "f fell"),
-        (BOWL, gdsim.Newton(), "converged", "At a minimum"),
-        (BOWL, gdsim.RMSprop(lr=1.0, rho=0.95), "oscillating", "not shrinking"),
-        (BOWL, gdsim.SGD(lr=0.0501), "oscillating", "lr 0.0501 is above 2/40 = 0.05"),
-        (BOWL, gdsim.SGD(lr=1e-9), "stalled", "larger learning rate"),
-        (BOWL, gdsim.SGD(lr=0.06), "diverged", "lr 0.06 is above 2/40 = 0.05"),
-        (BOWL, gdsim.Momentum(lr=1.0), "diverged", "smaller learning rate"),
-        (typed("x^2 - y^2", 1, 0), gdsim.SGD(lr=0.3), "stalled", "At a saddle"),
-        (typed("x^2 - y^2", 1, 1), gdsim.SGD(lr=0.3), "diverged", "falls without end"),
-        (typed("-x^2", 0), gdsim.SGD(), "stalled", "At a maximum"),
-        (typed("x^3", 0), gdsim.SGD(), "stalled", "flat"),
-        (typed("x^3 + y^2", 0, 0), gdsim.SGD(), "stalled", "flat ledge"),
-        (typed("(x + y)^3 + (x - y)^2 + 50", 0, 0), gdsim.SGD(), "stalled", "flat ledge"),
-        (typed("x^3 + y^2", 1e-5, 1), gdsim.SGD(lr=0.3), "stalled", "flat ledge"),
-        (typed("y^2 - x^4", 0, 1), gdsim.SGD(lr=0.3), "stalled", "flat ledge"),
-        (typed("(x - 3y)^2", 2, 1), gdsim.SGD(lr=0.04), "converged", "At a minimum"),
-        (typed("(x^2 + y^2 - 1)^2", 0.3, 0.4), gdsim.SGD(lr=0.02), "converged", "At a minimum"),
-        (typed("x^4", 0), gdsim.SGD(), "converged", "At a minimum"),
-        (typed("abs(x) + abs(y)", 1, 2), gdsim.Rprop(), "converged", "At a minimum"),
-        (typed("abs(x - y) + 0.1x", 1, 1), gdsim.SGD(lr=1e-9), "stalled", "Moved only"),
-        (typed("(x - 100000)^2", 0), gdsim.SGD(lr=0.3), "converged", "At a minimum"),
-        (typed("log(x)", 1), gdsim.SGD(lr=0.3), "diverged", "f is undefined at (-"),
+        (BOWL, Adam(lr=1.0), 100, "descending", "f fell"),
+        (BOWL, Newton(), 100, "converged", "At rest at a minimum"),
+        (BOWL, gdsim.RMSprop(lr=1.0, rho=0.95), 100, "oscillating", "Swings"),
+        (BOWL, SGD(lr=0.05), 300, "oscillating", "at the stability limit, 2/40 = 0.05"),
+        (BOWL, SGD(lr=0.0501), 100, "diverging", "lr 0.0501 is above 2/40 = 0.05"),
+        (BOWL, SGD(lr=1e-9), 100, "stalled", "reaches -20.7"),
+        (BOWL, SGD(lr=0.06), 100, "diverged", "lr 0.06 is above 2/40 = 0.05"),
+        (BOWL, gdsim.Momentum(lr=1.0), 100, "diverged", "f rose to"),
+        (BOWL | {"noise": 2.0}, SGD(lr=0.02), 1000, "oscillating", "noise floor"),
+        (typed("0.1x^2 + 2y^2", -5, -2), SGD(lr=0.6), 20, "diverging", "above 2/4 = 0.5"),
+        (typed("x^2", 1e-6), SGD(lr=1.01), 100, "diverging", "above 2/2 = 1"),
+        (typed("(relu(x)-1)^2 + y^2", -2, 1), SGD(lr=0.1), 200, "stalled", "about 0. It is on a plateau"),
+        (typed("max(0, 1-x)", -2), SGD(lr=0.1), 200, "converged", "f is 0,"),
+        (typed("x^2 - y^8", 1, 0), SGD(lr=0.1), 200, "stalled", "at a saddle"),
+        (typed("(x+y)^2 - (x-y)^8", 1, 1), SGD(lr=0.1), 200, "stalled", "at a saddle"),
+        (typed("(y-x^2)(y-2x^2)", 0, 0), SGD(), 50, "stalled", "at a saddle"),
+        (typed("log(x^2+y^2)", 1, 1), gdsim.LineSearch(), 100, "diverging", "no minimum"),
+        (typed("(x-1e6)^2 + y^2", 1000003, 4), SGD(lr=1e-4), 100, "descending", "from 24.5 to 24"),
+        (typed("(x-3)^2 + y^2", 0, 1), SGD(lr=0.1, weight_decay=0.1), 1000, "converged", "decay balances"),
+        (typed("x^2 - y^2", 1, 0), SGD(lr=0.3), 100, "stalled", "at a saddle"),
+        (typed("x^2 - y^2", 1, 1), SGD(lr=0.3), 100, "diverged", "no minimum in sight"),
+        (typed("x^2 - y^2", 1, 1), SGD(lr=0.03), 100, "diverging", "falls ever faster"),
+        (typed("-x^2", 0), SGD(), 100, "stalled", "f is 0, but a search from here keeps going down"),
+        (typed("x^3", 0), SGD(), 100, "stalled", "level point"),
+        (typed("(x + y)^3 + (x - y)^2 + 50", 0, 0), SGD(), 100, "stalled", "at a saddle"),
+        (typed("x^3 + y^2", 1e-5, 1), SGD(lr=0.3), 100, "stalled", "at a saddle"),
+        (typed("(x - 3y)^2", 2, 1), SGD(lr=0.04), 100, "converged", "at a minimum"),
+        (typed("(x^2 + y^2 - 1)^2", 0.3, 0.4), SGD(lr=0.02), 100, "converged", "at a minimum"),
+        (typed("x^4", 0), SGD(), 100, "converged", "at a minimum"),
+        (typed("abs(x) + abs(y)", 1, 2), gdsim.Rprop(), 100, "converged", "at a minimum"),
+        (typed("abs(x) + abs(y)", 1, 2), SGD(lr=0.13), 100, "oscillating", "kink"),
+        (typed("(x - 100000)^2", 0), SGD(lr=0.3), 100, "converged", "at a minimum"),
+        (typed("log(x)", 1), SGD(lr=0.3), 100, "diverged", "f is undefined at (-"),
+        (typed("log(x)", -1), SGD(), 100, "diverged", "step 0: f is undefined at (-1)."),
+        (LINE, SGD(lr=0.5), 100, "converged", "at a minimum"),
+        (LINE, SGD(lr=0.005), 100, "descending", "the loss fell"),
+        (LINE, SGD(lr=1e-9), 100, "stalled", "reaches 0.0388"),
+        (LINE, SGD(lr=2.0), 1000, "oscillating", "at the stability limit"),
+        (LINE, SGD(lr=5.0), 9, "diverging", "above 2/1 = 2"),
+        (LINE, SGD(lr=10.0), 100, "diverged", "the weights grew"),
         (
-            typed("log(x)", -1),
-            gdsim.SGD(),
-            "diverged",
-            "step 0: f is undefined at (-1). Choose another start",
+            {"dataset": "xor", "size": 500, "hidden": [5, 10, 5], "batch_size": 0},
+            Adam(lr=1.0),
+            500,
+            "stalled",
+            "of its 20 hidden units are dead",
         ),
-        (LINE, gdsim.SGD(lr=0.5), "converged", "changed by only"),
-        (LINE, gdsim.SGD(lr=0.005), "descending", "fell by"),
-        (LINE, gdsim.SGD(lr=1e-9), "stalled", "larger learning rate"),
-        (LINE, gdsim.SGD(lr=2.01), "oscillating", "smaller learning rate"),
-        (LINE, gdsim.SGD(lr=10.0), "diverged", "blew up"),
+        ({"dataset": "circles", "model": "mlp", "activation": "sigmoid"}, Adam(), 300, "stalled", "plateau"),
+        ({"dataset": "moons", "hidden": [8], "init": "zeros"}, SGD(lr=0.1), 1000, "stalled", "same weights"),
+        (DEEP | {"l2": 0.1}, SGD(lr=0.03), 3000, "stalled", "shrunk every weight"),
+        ({"dataset": "circles", "model": "logistic", "batch_size": 0}, Newton(), 50, "converged", "0.69"),
+        (SEPARABLE, Newton(), 500, "descending", "separable, so there is no minimum"),
+        (
+            {"dataset": "diabetes", "l1": 0.1, "batch_size": 0, "test_fraction": 0},
+            Newton(),
+            500,
+            "stalled",
+            "reaches 0.337",
+        ),
     ],
 )
-def test_verdict(problem, optimizer, status, words):
-    run = outcome(problem, optimizer)
+def test_verdict(problem, optimizer, steps, status, words):
+    run = outcome(problem, optimizer, steps)
     assert (run.status, words in run.reason) == (status, True), run.reason
-    assert (run.steps < 100) == (status == "diverged")
+    assert (run.steps < steps) == (status == "diverged")
+    assert "try" not in run.reason.lower()
     json.dumps(run.to_data(), allow_nan=False)
 
 
 def test_crawling_on_raw_features_is_not_convergence():
-    problem = {"dataset": "diabetes", "standardize": False}
-    run = outcome(problem, gdsim.SGD(lr=1e-6), steps=100)
+    problem = {"dataset": "diabetes", "standardize": False, "batch_size": 0}
+    run = outcome(problem, gdsim.SGD(lr=1e-8), steps=100)
     data = run.standing.entrant.run.problem.data
     design = np.column_stack([data.train_inputs, np.ones(len(data.train_targets))])
     least = np.linalg.lstsq(design, data.train_targets)[1][0] / len(design) / 2
     assert run.status == "stalled"
-    assert f"though {least:.3g} can be reached. Try standardised features" in run.reason
-    assert outcome(problem | {"batch_size": 0}, gdsim.Newton()).status == "converged"
+    assert f"reaches {least:.3g}." in run.reason
+    assert outcome(problem, gdsim.Newton()).status == "converged"
 
 
 def test_a_learning_rate_that_decays_too_soon_is_not_convergence():
     assert outcome(LINE, gdsim.SGD(lr=0.1, schedule="step", lr_every=2)).status == "stalled"
 
 
-def test_the_jitter_of_a_trained_network_is_not_oscillation():
-    assert {run.status for run in gdsim.run("moons").runs} <= {"descending", "converged"}
+@pytest.mark.parametrize(("example", "last"), [("bowl", "descending"), ("moons", "oscillating")])
+def test_a_verdict_does_not_flicker(example, last):
+    adam = next(run for run in gdsim.run(example).runs if run.label == "Adam")
+    verdicts = [finish(judge(adam.standing.entrant.run, step)) for step in range(adam.steps + 1)]
+    changes = [status for status, _ in groupby(verdict.status for verdict in verdicts)]
+    assert changes == list(dict.fromkeys(["descending", last]))
+    assert ("noise floor" in adam.reason) == (example == "moons")
 
 
 def test_a_verdict_does_not_depend_on_how_far_the_race_has_gone():

@@ -10,12 +10,25 @@ from gdsim.formatting import number
 from gdsim.gui.display import Display, Panel
 from gdsim.gui.plotting.drawing import marker_icon
 from gdsim.gui.widgets import column, control, label, tooltip
-from gdsim.simulation import Standing
+from gdsim.simulation import Frame, Run, Standing
+from gdsim.simulation.verdicts import Verdict, judge
+from gdsim.tasks.jobs import Job
+from gdsim.tasks.scheduler import PendingResult
 from gdsim.workspace.signals import subscribe
 
 NAME, LOSS, SCORE, VERDICT = range(4)
 ROWS_IN_SIGHT = 9
 _RIGHT = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
+
+
+_WORDS = {"error": "failed", "noise": "noise floor"}
+
+
+def _judge_all(frame: Frame) -> Job[dict[Run, Verdict]]:
+    verdicts = {}
+    for standing in frame.standings:
+        verdicts[standing.entrant.run] = yield from judge(standing.entrant.run, standing.step)
+    return verdicts
 
 
 def _rank(standing: Standing) -> tuple[bool, float]:
@@ -44,6 +57,8 @@ class Standings(Panel):
         self.reason.setFixedHeight(42)
         self.setLayout(column(self.table, self.reason, margin=6, spacing=2))
         self._rows: list[tuple[QTreeWidgetItem, object]] = []
+        # Verdicts take longer than a frame, so they follow the numbers a little later.
+        self._verdicts = PendingResult[dict[Run, Verdict]](self.workspace.scheduler, self._follow)
         subscribe(self._follow, display.changed)
         self._follow()
 
@@ -54,6 +69,7 @@ class Standings(Panel):
         score = "R²" if training and not training.data.classes else "test" if tested else "train"
         table.setHeaderLabels(["Standings", "loss" if frame.exact else "≈ loss", score, "verdict"])
         table.setColumnHidden(SCORE, not training)
+        self._verdicts.request((frame.simulation, frame.step), lambda: self.playback.paced(_judge_all(frame)))
         table.blockSignals(True)
         resized = len(self._rows) != len(frame.standings)
         while len(self._rows) > len(frame.standings):
@@ -69,7 +85,13 @@ class Standings(Panel):
         if resized:
             self._fit()
         selected = frame.selected
-        self.reason.setText(f"{selected.entrant.label}: {selected.verdict.reason}" if selected else "")
+        verdict = selected and self._verdict(selected)
+        self.reason.setText(f"{selected.entrant.label}: {verdict.reason}" if selected and verdict else "")
+
+    def _verdict(self, standing: Standing) -> Verdict | None:
+        return (
+            standing.verdict if standing.stopped else (self._verdicts.value or {}).get(standing.entrant.run)
+        )
 
     def showEvent(self, event: QShowEvent) -> None:
         self._fit()
@@ -99,12 +121,14 @@ class Standings(Panel):
             item.setText(
                 SCORE, "" if math.isnan(score) else number(score, 3) if regression else f"{score:.1%}"
             )
-        status = standing.verdict.status
-        waiting = standing.step == 0 and status == "descending"
-        item.setText(VERDICT, "failed" if standing.verdict.is_error else "ready" if waiting else status)
-        colours = {"converged": theme.good, "diverged": theme.danger, "descending": theme.muted}
-        item.setForeground(VERDICT, QColor(colours.get(status, theme.warning)))
-        item.setToolTip(VERDICT, tooltip(standing.verdict.reason))
+        verdict = self._verdict(standing)
+        word = "…" if not verdict else _WORDS.get(verdict.cause) or verdict.status
+        item.setText(VERDICT, "ready" if standing.step == 0 and word == "descending" else word)
+        colours = dict.fromkeys(("diverged", "diverging", "failed"), theme.danger) | {"converged": theme.good}
+        item.setForeground(
+            VERDICT, QColor(colours.get(word, theme.muted if word in ("descending", "…") else theme.warning))
+        )
+        item.setToolTip(VERDICT, tooltip(verdict.reason if verdict else "Being worked out."))
         item.setToolTip(LOSS, repr(standing.loss))
         if standing is self.frame.selected:
             self.table.selectionModel().blockSignals(True)

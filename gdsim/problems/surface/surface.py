@@ -8,10 +8,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from gdsim.formatting import exact
-from gdsim.problems.base import Problem
+from gdsim.problems.base import Obstacle, Problem
+from gdsim.problems.search import ROUNDING, Reference, decayed
 from gdsim.problems.surface.bounds import Bounds
 from gdsim.problems.surface.formula import parse_formula
+from gdsim.problems.surface.obstacles import find_obstacle, newton_distance
+from gdsim.problems.surface.rings import rounding_of, search_rings
 from gdsim.settings import Array
+from gdsim.tasks.jobs import Job
 
 NOISE_BLOCK = 1024
 MAX_COORDINATE = 1e15
@@ -51,6 +55,39 @@ class Surface(Problem):
     def diverged(self, w: Array, loss: float) -> Any:
         bounds = self.bounds
         return not bounds.lower < loss <= bounds.upper and bounds.escaped(w, loss)
+
+    def search(self, w: Array, decay: float = 0.0) -> Job[Reference]:
+        @np.errstate(all="ignore")
+        def heights(points: Array) -> Array:
+            return np.nan_to_num(
+                decayed(self.value(points), points, decay), nan=np.inf, posinf=np.inf, neginf=-np.inf
+            )
+
+        @np.errstate(all="ignore")
+        def rounding(points: Array) -> Array:
+            errors = decayed(rounding_of(self.formula)(points, self._parameters)[0], points, 8 * decay)
+            return ROUNDING * np.nan_to_num(errors, nan=0, posinf=0)
+
+        scale = math.dist(w, self.start) or 1e-6 * (self.box[1] - self.box[0])
+        with np.errstate(all="ignore"):
+            # A very steep slope means that the ground changes within a very short way, as it does by a pole.
+            steep = 1e-4 * abs(self.value(self.start) - self.value(w)) / np.linalg.norm(self.gradient(w))
+        smallest = max(float(np.fmin(1e-7 * scale, steep or np.inf)), ROUNDING * np.abs(w).max(), 1e-150)
+        found, wall = yield from search_rings(heights, rounding, w, smallest)
+        if found.distance:
+            return found
+        # Rounding hides any fall inside the wall, but the derivatives may still show one.
+        with np.errstate(all="ignore"):
+            remaining = newton_distance(self.gradient(w) + decay * w, self._curvature(w, decay))
+        return found._replace(distance=min(remaining, wall) if remaining < math.inf else 0.0)
+
+    def obstacle(self, w: Array, after: Array, decay: float, gap: float, lower: Reference) -> Obstacle | None:
+        hessian, scale = self._curvature(w, decay), math.dist(w, self.start)
+        return find_obstacle(lambda at: self.gradient(at) + decay * at, hessian, w, after, gap, scale, lower)
+
+    def _curvature(self, w: Array, decay: float) -> Array:
+        hessian = self.hessian(w) + decay * np.eye(len(w))
+        return hessian if np.abs(hessian).max() < 1e150 else np.zeros_like(hessian)
 
     def variant(self, seed: int) -> Problem:
         sides = np.ptp(np.reshape(self.box, (-1, 2)), axis=1)

@@ -81,6 +81,15 @@ class Network:
             z = self._affine(layer, self.activation.apply(z))
         return z
 
+    def hidden(self, w: Array, inputs: Array) -> list[Array]:
+        """The activations of each hidden layer."""
+        layers: list[Array] = []
+        for layer in self.layers(w)[:-1]:
+            layers.append(
+                self.activation.apply(self._affine(layer, layers[-1]) if layers else layer.T @ inputs.T)
+            )
+        return layers
+
     def gradient(self, w: Array, inputs: Array, coded: Array, scale: Array) -> Array:
         """`scale` times the summed gradient of the rows' losses, in as few NumPy calls as can be."""
         apply, slope, _, _ = self.activation

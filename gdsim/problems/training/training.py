@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from copy import copy
-from math import inf, nan
+from math import nan
 from typing import Any
 
 import numpy as np
@@ -10,25 +10,30 @@ import numpy as np
 from gdsim.data.limits import MAX_HESSIAN_WEIGHTS, MAX_HESSIAN_WORK
 from gdsim.data.prepare import Data
 from gdsim.data.samples import chunks
-from gdsim.errors import InputError
-from gdsim.problems.base import Metrics, Problem
-from gdsim.problems.training.batches import Batches, Penalty
+from gdsim.errors import InputError, Progress
+from gdsim.problems.base import Metrics, Obstacle, Problem
+from gdsim.problems.search import Reference, minimise
+from gdsim.problems.training.batches import Batches, BatchSettings, LongBatch, Penalty
 from gdsim.problems.training.metrics import Split, row_work, rows_in_a_millisecond
 from gdsim.problems.training.model_settings import ModelSettings
 from gdsim.problems.training.names import WeightNames
 from gdsim.problems.training.network import network_for
-from gdsim.problems.training.probe import Probe
+from gdsim.problems.training.whitening import Whitening
 from gdsim.settings import Array
 from gdsim.tasks.jobs import Job, finish
+from gdsim.tasks.threads import in_thread
 
 # A race that is moved to new data gets about this many steps, in whole epochs.
 _USUAL_STEPS, _MOST_USUAL_EPOCHS = 1500, 300
 # Roughly the operations that one point of a loss landscape may take.
 _ROUGH_WORK = 150_000
+# And those of one reference search, in rows × weights.
+_SEARCH_WORK = 100_000_000
 
 
 class Training(Problem):
     settings: ModelSettings
+    least_possible = 0.0
     loss_name = "training loss"
     seed_varies = "first weights and minibatches"
 
@@ -62,13 +67,12 @@ class Training(Problem):
 
         penalised = settings.l1 or settings.l2
         self._penalty = Penalty(settings.l1, settings.l2, network.penalised()) if penalised else None
-        self._probe = Probe(network, self._penalty, self._samples[0], self.estimate_is_exact)
         summed = settings.reduction == "sum"
         batches = Batches(
             network, self._penalty, train.inputs, train.targets, settings.batch_size, summed, seed
         )
         self.objective = batches.at  # type: ignore[method-assign]
-        self.steps_per_epoch = batches.per_epoch
+        self.steps_per_epoch, self.objective_scale = batches.per_epoch, max(batches.size, 1) if summed else 1
         self.gradient_note = "g is of one minibatch" if batches.per_epoch > 1 else ""
         self.step_cost = max(batches.size, 1) * network.size
         hessian_work = self.step_cost * sum(network.sizes[1:])
@@ -98,19 +102,86 @@ class Training(Problem):
         return finish(self._score(w, *self._samples))
 
     def rough_losses(self, points: Array) -> Array:
-        return self.losses(points, self._rough_rows)
-
-    def losses(self, weights: Array, rows: int | None = None) -> Array:
-        """The training loss of each column of `weights`, on the estimate's rows, or on `rows` of them."""
-        sample = self._samples[0] if rows is None else self._samples[0].sample(rows)
-        stack = np.ascontiguousarray(weights.T, dtype=float)
+        stack = np.ascontiguousarray(points.T, dtype=float)
         with np.errstate(all="ignore"):
-            return sample.losses(stack) + (self._penalty.value(stack) if self._penalty else 0)
+            losses = self._samples[0].sample(self._rough_rows).losses(stack)
+            return losses + (self._penalty.value(stack) if self._penalty else 0)
 
-    def loss_within_reach(self, w: Array) -> float:
-        with np.errstate(all="ignore"):
-            ends = self._probe.ends(w)
-        return float(np.fmin.reduce(self.losses(ends.T), initial=inf))
+    def whole(self) -> LongBatch:
+        return self._all_rows(self._penalty)
+
+    def _all_rows(self, penalty: Penalty | None) -> LongBatch:
+        train = self._splits[0]
+        return LongBatch(
+            BatchSettings(self._network, penalty, len(train.targets), False, False),
+            train.inputs,
+            train.targets,
+        )
+
+    def search(self, w: Array, decay: float = 0.0) -> Job[Reference]:
+        settings, network, inputs = self.settings, self._network, self._splits[0].inputs
+        if not len(inputs):
+            return Reference(0.0, 0.0, True, w, 0.0)
+        iterations = min(max(_SEARCH_WORK // (len(inputs) * network.size + 30_000), 15), 400)
+        smooth = self._all_rows(Penalty(0, settings.l2, network.penalised()) if settings.l2 else None)
+        l1 = settings.l1 * network.penalised() if settings.l1 else None
+
+        def work(progress: Progress) -> Reference:
+            whitening = Whitening(network, inputs, settings.l2 + decay, diagonal=l1 is not None)
+            found = minimise(smooth, w, decay, iterations, progress, whitening, l1)
+            # A network may rest where no gradient leads on: on a saddle, or with units that are dead.
+            if len(network.sizes) > 2 and found.loss > 0.95 * self.value(w):
+                fresh = network.first_weights(network.activation.init, np.random.default_rng(self.seed + 1))
+                start = fresh if 4 * self.dead_units(w) >= sum(network.sizes[1:-1]) else w + fresh / 4
+                other = minimise(smooth, start, decay, iterations, progress, whitening, l1)
+                if other.loss < found.loss * (1 - 1e-3):
+                    return other._replace(distance=float(np.linalg.norm(other.position - w)))
+            return found
+
+        return (yield from in_thread(work))
+
+    @np.errstate(all="ignore")
+    def hidden_activity(self, w: Array) -> list[Array]:
+        """Each hidden layer's activations, (units, rows), on the estimate's training rows."""
+        return self._network.hidden(w, self._samples[0].inputs)
+
+    def dead_units(self, w: Array) -> int:
+        """How many hidden units pass no gradient back from any of those rows."""
+        slope = self._network.activation.slope
+        return sum(
+            int((slope(layer) < 1e-9).all(axis=1).sum()) for layer in self.hidden_activity(w) if layer.size
+        )
+
+    def obstacle(self, w: Array, after: Array, decay: float, gap: float, lower: Reference) -> Obstacle | None:
+        network, units = self._network, sum(self._network.sizes[1:-1])
+        largest = float(np.abs(w * network.penalised()).max())
+        if (self._penalty or decay) and largest < 1e-2 * np.abs(self.start).max():
+            return Obstacle(
+                "penalty", f"The penalty has shrunk every weight to about 0: the largest is {largest:.2g}."
+            )
+        if not gap or not units:
+            return None
+        if any(layer.shape[1] > 1 and (layer == layer[:, :1]).all() for layer in network.layers(w)[:-1]):
+            return Obstacle("symmetric-weights", "The units of a hidden layer all have the same weights.")
+        if 4 * (dead := self.dead_units(w)) >= units:
+            return Obstacle("dead-units", f"{dead:,} of its {units:,} hidden units are dead.")
+        # At this slope, changing the weights by their own length would gain little of what is left.
+        steepness = float(np.linalg.norm(self.whole().gradient(w) + decay * w))
+        if gap > lower.loss and steepness * np.linalg.norm(w) < 0.25 * gap:
+            return Obstacle("plateau", f"It is on a plateau, where the gradient's length is {steepness:.2g}.")
+        return None
+
+    def why_no_minimum(self, w: Array) -> str:
+        separates = (
+            self.data.classes
+            and not self._penalty
+            and self.estimate(w).accuracy == 1 == self.measure(w).accuracy
+        )
+        return (
+            "It classifies every training row correctly: the classes are separable, so there is no minimum."
+            if separates
+            else ""
+        )
 
     def describe(self) -> dict[str, Any]:
         data = self.data
