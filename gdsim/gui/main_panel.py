@@ -87,7 +87,7 @@ class MainPanel(Panel):
         challenge = self._lesson.page.challenge if self._lesson.lesson else None
         allowed = challenge.rules.allow if challenge else ()
         self.optimizers.reveal(
-            place_of(challenge.rules.run, challenge.staged) if challenge else None, allowed
+            place_of(challenge.rules.run, challenge.original) if challenge else None, allowed
         )
         self.problem.reveal(allowed)
 

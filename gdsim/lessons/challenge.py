@@ -70,7 +70,7 @@ class Rules(Settings):
 @dataclass(frozen=True)
 class Challenge:
     rules: Rules
-    staged: Experiment
+    original: Experiment
     solution: Experiment
 
     @classmethod
@@ -89,10 +89,10 @@ class Challenge:
     @property
     def goal(self) -> str:
         """The task in plain text."""
-        allow, staged, names = self.rules.allow, self.staged, self._names()
-        who = "an optimizer" if "kind" in allow else staged.labels[place_of(self.rules.run, staged)]
+        allow, original, names = self.rules.allow, self.original, self._names()
+        who = "an optimizer" if "kind" in allow else original.labels[place_of(self.rules.run, original)]
         aims = listed([self._aim(name, target) for name, target in self.rules.targets.items()])
-        count, unit = (staged.steps, "step") if staged.steps else (staged.epochs, "epoch")
+        count, unit = (original.steps, "step") if original.steps else (original.epochs, "epoch")
         when = "" if "steps" in allow else f" after {counted(count, unit)}"
         return f"Make {who} end {aims}{when}. You may change {listed([names[name] for name in allow])}."
 
@@ -107,7 +107,7 @@ class Challenge:
         faults = {at: self._forbidden(self._changes_to_rule(experiment.optimizers[at])) for at in places}
         fair = [standing for standing in frame.standings if not faults[standing.entrant.place]]
         if not fair:
-            return Judgement(False, faults.get(place_of(self.rules.run, self.staged), faults[places[0]]))
+            return Judgement(False, faults.get(place_of(self.rules.run, self.original), faults[places[0]]))
         if frame.step < frame.steps:
             return Judgement(False, f"Play on to step {frame.steps:,}.")
         return min((self._score(standing) for standing in fair), key=lambda scored: scored[0])[1]
@@ -136,12 +136,12 @@ class Challenge:
 
     @property
     def _optimizer(self) -> Optimizer:
-        return self.staged.optimizers[place_of(self.rules.run, self.staged)]
+        return self.original.optimizers[place_of(self.rules.run, self.original)]
 
     def _names(self) -> dict[str, str]:
         """All that can be allowed, and what to call it."""
-        controls = [*self.staged.problem.controls(), *self._optimizer.controls()]
-        parameters = getattr(self.staged.problem, "parameters", {})
+        controls = [*self.original.problem.controls(), *self._optimizer.controls()]
+        parameters = getattr(self.original.problem, "parameters", {})
         titles = {name: f"“{name}”" for name in parameters}
         return titles | {control.name: f"“{control.title}”" for control in controls} | _WORDS
 
@@ -151,7 +151,7 @@ class Challenge:
         return f"This challenge does not let you change {listed([*changed], 'or')}." if changed else ""
 
     def _changes_to_setup(self, experiment: Experiment) -> Iterator[str]:
-        before, after = _setup(self.staged), _setup(experiment)
+        before, after = _setup(self.original), _setup(experiment)
         changed = [name for name in before | after if before.get(name) != after.get(name)]
         # Another surface or data set has its own start and settings, so do not list them one by one.
         if not self._names().keys() >= set(changed):
@@ -160,20 +160,20 @@ class Challenge:
             yield from (name for name in changed if name not in self.rules.allow)
 
     def _changes_to_rule(self, optimizer: Optimizer) -> Iterator[str]:
-        allow, staged = self.rules.allow, self._optimizer
-        if optimizer.kind != staged.kind and "kind" not in allow:
+        allow, original = self.rules.allow, self._optimizer
+        if optimizer.kind != original.kind and "kind" not in allow:
             yield "kind"
             return
-        if optimizer.earlier != staged.earlier and "branches" not in allow:
+        if optimizer.earlier != original.earlier and "branches" not in allow:
             yield "branches"
         if "settings" in allow or "kind" in allow:
             return
-        stages = optimizer.earlier if optimizer.earlier != staged.earlier else ()
+        stages = optimizer.earlier if optimizer.earlier != original.earlier else ()
         for settings in (optimizer, *stages):
-            for control in staged.controls():
+            for control in original.controls():
                 # A schedule comes with its own settings, such as how often it cuts.
                 free = control.name in allow or any(name in allow for name in control.when or ())
-                differs = getattr(settings, control.name) != getattr(staged, control.name)
+                differs = getattr(settings, control.name) != getattr(original, control.name)
                 if differs and not free and control.applies_to(settings):
                     yield control.name
 

@@ -59,7 +59,7 @@ def _challenge_failures(challenge: Challenge, simulate: Simulate) -> Iterator[st
         simulation = simulate(experiment)
         return challenge.judge(finish(simulation.frame(simulation.steps)))
 
-    if judged(challenge.staged).passed:
+    if judged(challenge.original).passed:
         yield "challenge: is already solved by the settings that the page stages"
     if not (judgement := judged(challenge.solution)).passed:
         yield f"challenge: solution: {judgement.message}"
