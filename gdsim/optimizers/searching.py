@@ -16,7 +16,7 @@ from gdsim.settings import Array, setting
 Search = Literal["exact", "wolfe", "backtracking", "none"]
 # PyTorch's bound on s·y, below which a pair is not kept. It depends on the scale of the loss.
 _LEAST_CURVATURE = 1e-10
-# With a search, the bound is on the cosine of s and y instead, and on what is safe to divide by.
+# With a search and no noise, the bound is on the cosine of s and y instead, and on what is safe to divide by.
 _LEAST_COSINE, _LEAST_DIVISOR = 1e-14, 1e-280
 
 
@@ -45,6 +45,9 @@ class _Searching(Optimizer):
 
     def along(self, direction: Array, w: Array, g: Array, grad: Gradient, first: Any) -> Terms:
         """The last terms of each of these rules: the direction, how far to go, and the step."""
+        if self.search == "wolfe" and grad.noisy:
+            # One minibatch can look almost flat, and a huge step that helps it ruins the others.
+            first = np.minimum(first, _ratio(self.lr, np.sqrt(dot(direction, direction))))
         length = first
         if self.search in ("exact", "wolfe"):
             tolerance = self.tolerance if self.search == "exact" else WOLFE_TOLERANCE
@@ -68,7 +71,7 @@ class _Searching(Optimizer):
                 rf"= \mathrm{{Wolfe}}({f}, p_t, {first})",
                 f"From this first try, search until {loss} has fallen and the slope of g along the line is "
                 f"at most {WOLFE_TOLERANCE} of what it was, or a kink is reached; "
-                "on a noisy loss, no farther than the first try.",
+                "on a noisy loss, no farther than the first try or a distance of η.",
             ),
             "backtracking": (
                 f"= {first} / 2^j",
@@ -226,7 +229,7 @@ class LBFGS(_Searching):
         y = g - (g if t == 1 else grad(w - s) if grad.noisy else last["g"])
         curvature = dot(s, y)
         least = _LEAST_CURVATURE
-        if self.search != "none":
+        if self.search != "none" and not grad.noisy:
             least = _LEAST_COSINE * np.sqrt(dot(s, s) * dot(y, y)) + _LEAST_DIVISOR
         useful: Any = curvature > least
         scale = np.where(useful, _ratio(curvature, dot(y, y)), last["scale"])[()]

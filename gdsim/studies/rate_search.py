@@ -14,7 +14,7 @@ _LOWEST, _HIGHEST = 1e-6, 1e2
 def first_rates(budget: int) -> list[float]:
     """Part of the budget is held back for `next_rates`."""
     count = min(_GRID_SIZE, max(3, (2 * budget + 2) // 3))
-    return [_rounded(rate) for rate in np.geomspace(_LOWEST, _HIGHEST, count)]
+    return [rounded(rate) for rate in np.geomspace(_LOWEST, _HIGHEST, count)]
 
 
 def next_rates(scores: Mapping[float, Any]) -> list[float]:
@@ -23,12 +23,12 @@ def next_rates(scores: Mapping[float, Any]) -> list[float]:
     # A made-up neighbour beyond each end lets the search leave the grid.
     padded = [rates[0] / 1e3, *rates, rates[-1] * 1e3]
     proposals = [
-        _rounded((rates[place] * neighbour) ** 0.5)
+        rounded((rates[place] * neighbour) ** 0.5)
         for place in sorted(range(len(rates)), key=lambda place: scores[rates[place]])
         for neighbour in (padded[place], padded[place + 2])
     ]
     return [rate for rate in dict.fromkeys(proposals) if rate not in scores and 0 < rate <= MAX_SETTING][:2]
 
 
-def _rounded(rate: float) -> float:
+def rounded(rate: float) -> float:
     return float(f"{rate:.2g}")

@@ -113,3 +113,9 @@ def test_lbfgs_fits_unscaled_features_as_scipy_does(tmp_path):
 
     expected = optimize.minimize(loss, np.zeros(3), jac="3-point").fun
     assert gdsim.run(experiment).runs[0].loss == pytest.approx(expected, abs=1e-5)
+
+
+def test_lbfgs_does_not_blow_up_on_minibatches():
+    problem = {"dataset": "moons", "hidden": [12]}
+    result = gdsim.run(gdsim.Experiment(problem=problem, steps=800, optimizers=[LBFGS()])).runs[0]
+    assert result.loss < 0.1

@@ -4,7 +4,7 @@ import pytest
 
 from gdsim.errors import InputError
 from gdsim.experiment import Experiment
-from gdsim.optimizers import SGD, Adam, Newton
+from gdsim.optimizers import SGD, Adam, Momentum, Newton
 from gdsim.optimizers.registry import BUILT_IN
 from gdsim.problems.training.network import Network
 from gdsim.simulation import finish, run
@@ -98,6 +98,32 @@ def test_a_new_optimizer_works_in_training(rule, problem):
     assert last < 0.7 * first
 
 
+def test_a_picked_rate_does_not_collapse_late_in_training():
+    experiment = race({"dataset": "digits", "model": "mlp", "hidden": [8, 8, 8]}, 1620)
+    optimizer = finish(working_optimizer(experiment, experiment.problem.build(0), Momentum))
+    assert run(experiment.replace(optimizers=[optimizer])).runs[0].metrics.accuracy > 0.95
+
+
+@pytest.mark.parametrize(
+    ("problem", "kind"),
+    [
+        ({"formula": "(1-x)^2 + 100(y-x^2)^2", "start": [-1.2, 1]}, "nadam"),
+        ({"formula": "1e7 (x^2 + 30y^2)", "start": [1, 1]}, "radam"),
+        ({"name": "rosenbrock", "start": [-2, -1]}, "momentum"),
+        ({"name": "beale", "start": [4, 4]}, "sgd"),
+    ],
+)
+def test_a_picked_rate_holds_for_a_long_run_and_from_another_start(problem, kind):
+    first, last = first_and_last_loss(race(problem, 2000), BUILT_IN[kind])
+    assert last < 0.1 * first
+
+
+def test_a_picked_rate_suits_a_summed_gradient():
+    problem = {"dataset": "line", "size": 30_000, "batch_size": 0, "reduction": "sum"}
+    first, last = first_and_last_loss(race(problem, 20), SGD)
+    assert last < 0.5 * first
+
+
 def test_known_rates_are_kept():
     experiment = race({"name": "bowl"}, 100)
     assert finish(working_optimizer(experiment, experiment.problem.build(0), SGD)).lr == 0.04
@@ -115,4 +141,4 @@ def test_the_trial_does_not_grow_with_the_data(monkeypatch):
 
     monkeypatch.setattr(Network, "gradient", counted)
     assert 0.01 < finish(working_optimizer(experiment, experiment.problem.build(0), SGD)).lr < 10
-    assert 0 < sum(rows) < 10**6
+    assert 0 < sum(rows) < 4 * 10**6

@@ -199,6 +199,9 @@ class Training(Problem):
 
     def for_trials(self, work: float) -> tuple[Problem, float]:
         whole = self._with_rows()
+        if whole.settings.reduction == "sum":
+            # A smaller batch would give a smaller gradient, and so a rate that is too large.
+            return whole, 0.0
         size, data = whole.start.size, copy(whole.data)
         batch = min(max(int(work / size), 16), whole.step_cost // size, 5000)
         # The rows are already shuffled, so the first ones are a fair sample.
