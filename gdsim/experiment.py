@@ -1,7 +1,9 @@
 """The frozen description of all that decides a result, and its TOML form."""
 
 import os
+import re
 from collections.abc import Mapping
+from contextlib import suppress
 from itertools import count
 from pathlib import Path
 from typing import Annotated, Any, Self
@@ -21,6 +23,7 @@ MAX_OPTIMIZERS = 64
 # A surface run keeps every step, at 32 bytes each.
 MAX_RECORDED_STEPS = 64_000_000
 DEFAULT_EXAMPLE = "bowl"
+_SECTION = re.compile(rb"(?im)^\W*(\[\s*(problem|optimizers|pages)\b|(problem|pages)\s*[=.])")
 
 
 def check_version(lowered: Mapping[str, Any]) -> None:
@@ -138,11 +141,23 @@ def examples() -> dict[str, Path]:
     return {path.stem: path for path in sorted(resource("examples").glob("*.toml"))}
 
 
+def is_table(source: str | os.PathLike[str]) -> bool:
+    """Whether this names a data file. An experiment may have any suffix, and data may have none."""
+    path = Path(source)
+    if path.suffix.lower() in (".csv", ".tsv", ".xlsx"):
+        return True
+    if path.suffix.lower() in (".toml", ".py") or not os.path.isfile(path):  # noqa: PTH113 (long names raise)
+        return False
+    with suppress(OSError), path.open("rb") as file:
+        return not _SECTION.search(file.read(1 << 16))
+    return False
+
+
 def load(source: str | os.PathLike[str]) -> Experiment:
     """Read an experiment file, or the example of that name."""
     path = locate(source, "example", examples())
     try:
-        if path.suffix.lower() in (".csv", ".tsv", ".xlsx"):
+        if is_table(path):
             raise InputError("is data, not an experiment; give it as `file` under [problem] in a TOML file")
         return from_data(read_toml(path), path.parent)
     except InputError as error:

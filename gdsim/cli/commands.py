@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Argument, Context, Exit, Option, Typer
 
 from gdsim.cli import options
-from gdsim.cli.options import AsJson, Label, Plugins, Source
+from gdsim.cli.options import AsJson, Label, Plugins, Source, Target
 from gdsim.cli.terminal import progress_bar, say_json
 from gdsim.errors import InputError
 
@@ -30,27 +30,29 @@ def gdsim(context: Context, plugin: Plugins = None) -> None:
 @app.command("open")
 def open_window(
     source: Annotated[
-        str | None, Argument(metavar="SOURCE", help="An experiment or a lesson, by file or by name.")
+        str | None,
+        Argument(metavar="SOURCE", help="An experiment or a lesson, by file or by name, or a data file."),
     ] = None,
     play: Annotated[bool, Option("--play", help="Start playing at once.")] = False,
     speed: Annotated[float | None, Option(metavar="STEPS_PER_S", help="How fast to play.")] = None,
+    target: Target = None,
     plugin: Plugins = None,
 ) -> None:
-    """Open the window on an experiment or a lesson."""
+    """Open the window on an experiment, a lesson or a data file."""
     from gdsim.gui.startup import require_qt
 
     options.check_speed(speed)
-    if source is not None:
-        options.check_source(source)
+    options.check_source(source, target)
     require_qt()
     from gdsim.gui.app import launch
 
-    raise Exit(launch(source, play, speed))
+    raise Exit(launch(source, play, speed, target or ""))
 
 
 @app.command()
 def run(
     source: Source,
+    target: Target = None,
     as_json: AsJson = False,
     csv: Annotated[Path | None, Option(metavar="OUT", help="Write every step as CSV.")] = None,
     weights: Annotated[Path | None, Option(metavar="OUT", help="Write the trained weights as CSV.")] = None,
@@ -63,7 +65,7 @@ def run(
     from gdsim import simulation
     from gdsim.cli.reports import show_race
 
-    experiment = options.load_with_warning(source)
+    experiment = options.load_with_warning(source, target)
     if (weights or predictions) and "data" not in experiment.problem.offers:
         raise InputError(f"--{'weights' if weights else 'predictions'}: applies only to a training problem")
     options.check_outputs(experiment, [".csv"], csv, weights, predictions)
@@ -97,12 +99,13 @@ def render(
     ] = None,
     size: Annotated[str | None, Option(metavar="WxH", help="In pixels, such as 1280x720.")] = None,
     dark: Annotated[bool, Option("--dark", help="Use the dark theme.")] = False,
+    target: Target = None,
     plugin: Plugins = None,
 ) -> None:
     """Draw a figure or a film, with no display needed."""
     from gdsim import pictures
 
-    experiment, pixels = options.load_with_warning(source), options.picture_size(size)
+    experiment, pixels = options.load_with_warning(source, target), options.picture_size(size)
     options.check_outputs(experiment, [".png", ".svg", ".pdf", ".gif", ".mp4"], out)
     with progress_bar("Drawing") as progress:
         pictures.render(experiment, out, view, step, pixels, dark, progress)
@@ -139,6 +142,7 @@ def sweep(
     out: Annotated[Path | None, Option("--out", "-o", metavar="OUT", help="A .png, .npz or .csv.")] = None,
     optimizer: Label = None,
     as_json: AsJson = False,
+    target: Target = None,
     plugin: Plugins = None,
 ) -> None:
     """Try one or two settings over a range."""
@@ -146,7 +150,7 @@ def sweep(
     from gdsim.cli.maps import prepare_map, save_map
     from gdsim.cli.reports import show_sweep
 
-    experiment, place = prepare_map(source, optimizer, out, [".png", ".npz", ".csv"])
+    experiment, place = prepare_map(source, optimizer, out, [".png", ".npz", ".csv"], target)
     ranges = vary or experiment.view.vary or studies.default_vary(experiment, place)
     with progress_bar("Sweeping") as progress:
         result = studies.sweep(experiment, ranges, place, progress=progress)
@@ -157,6 +161,7 @@ def sweep(
 @app.command()
 def compare(
     source: Source,
+    target: Target = None,
     seeds: Annotated[
         int | None, Option(metavar="N", help="Runs of each tuned optimizer; 5 by default.")
     ] = None,
@@ -167,7 +172,7 @@ def compare(
     from gdsim import studies
     from gdsim.cli.reports import show_comparison
 
-    experiment = options.load_with_warning(source)
+    experiment = options.load_with_warning(source, target)
     with progress_bar("Comparing") as progress:
         result = studies.compare(
             experiment, experiment.view.seeds if seeds is None else seeds, progress=progress

@@ -14,6 +14,7 @@ from gdsim.errors import Cancelled, InputError, unknown
 
 if TYPE_CHECKING:
     from gdsim.experiment import Experiment
+    from gdsim.problems.training import TrainingSettings
 
 
 def _load_plugins(paths: list[Path] | None) -> None:
@@ -23,7 +24,13 @@ def _load_plugins(paths: list[Path] | None) -> None:
         load_plugin(path)
 
 
-Source = Annotated[str, Argument(metavar="SOURCE", help="An experiment file, or an example's name.")]
+Source = Annotated[
+    str, Argument(metavar="SOURCE", help="An experiment file, an example's name, or a data file.")
+]
+Target = Annotated[
+    str | None,
+    Option("--target", metavar="COLUMN", help="The column of a data file to predict, by name or by number."),
+]
 AsJson = Annotated[bool, Option("--json", help="Print strict JSON in place of a table.")]
 Label = Annotated[
     str | None,
@@ -77,17 +84,40 @@ def check_speed(speed: float | None) -> None:
         raise InputError(f"--speed: should be above 0 steps a second, not {speed:g}")
 
 
-def load_with_warning(source: str) -> "Experiment":
-    from gdsim.experiment import load
+def load_with_warning(source: str, target: str | None = None) -> "Experiment":
+    """An experiment, or a race of the classic optimizers on a data file."""
+    from gdsim.experiment import is_table, load
 
+    if is_table(source):
+        from gdsim.studies.classic_race import classic_race
+
+        return classic_race(_table_settings(source, target))
     experiment = load(source)
     if warning := experiment.problem.file_warning():
         print(f"gdsim: {warning}", file=sys.stderr)
+    if target is not None:
+        raise InputError("--target: applies only to a data file; in an experiment, set `target`")
     return experiment
 
 
-def check_source(source: str) -> None:
-    """Raise the fault in `source`, unless it is an experiment or a lesson that the window can open."""
+def check_source(source: str | None, target: str | None) -> None:
+    """Raise the fault in `source`, unless the window can open it or can show it in the table's preview."""
+    from gdsim.experiment import is_table
     from gdsim.lessons import is_lesson, load_lesson
+    from gdsim.problems.training import preview
 
-    (load_lesson if is_lesson(source) else load_with_warning)(source)
+    if source is not None and is_table(source):
+        shown = preview(_table_settings(source, target))
+        is_read = shown.encoding or shown.sheets
+        if shown.error and (not is_read or (target and shown.rows and not shown.target)):
+            raise InputError(shown.error)
+    elif target is not None:
+        raise InputError("--target: applies only to a data file")
+    elif source is not None:
+        (load_lesson if is_lesson(source) else load_with_warning)(source)
+
+
+def _table_settings(source: str, target: str | None) -> "TrainingSettings":
+    from gdsim.problems.training import TrainingSettings
+
+    return TrainingSettings.parse({"file": str(Path(source).resolve()), "target": target or ""})

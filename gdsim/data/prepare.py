@@ -15,6 +15,7 @@ from gdsim.errors import InputError, Progress
 from gdsim.formatting import counted
 from gdsim.settings import Array
 
+FEWEST_TO_SPLIT = 10
 _CHUNK_CELLS = 1 << 19
 
 
@@ -32,8 +33,12 @@ class Data:
         self.target_name = target.name
         self.rows = len(target.values)
         self.features = len(samples.features)
+        self.keys = samples.keys
 
-        train, test, notes = _split(target, settings.test_fraction, settings.data_seed)
+        whole = table and self.rows < FEWEST_TO_SPLIT and settings.test_fraction and not settings.split_small
+        train, test, notes = _split(target, 0 if whole else settings.test_fraction, settings.data_seed)
+        if whole:
+            notes.append(f"Trains on all {counted(self.rows, 'row')}, which are too few to hold any out.")
         order, cut = np.concatenate([train, test]), len(train)
         self._cut = cut
         self.row_numbers = samples.row_numbers[order]

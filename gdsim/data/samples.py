@@ -1,7 +1,7 @@
 """Rows as a source gives them, before any split or preparation."""
 
 import unicodedata
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -26,6 +26,19 @@ class Samples:
     target: Variable
     row_numbers: Array
     report: tuple[str, ...] = ()
+    # Of a table: the `target` and the `columns` settings that pick exactly these.
+    keys: tuple[str | int, tuple[str | int, ...]] = "", ()
+
+
+class Question(InputError):
+    """A table can be read in more than one way. Each of the `answers` is a value for the setting `key`."""
+
+    def __init__(self, text: str, key: str, answers: Mapping[str, object], advice: str) -> None:
+        super().__init__(f"{text} To settle it, {advice}.")
+        self.text, self.key, self.answers, self.advice = text, key, answers, advice
+
+    def within(self, place: str) -> "Question":
+        return Question(f"{place}: {self.text}", self.key, self.answers, self.advice)
 
 
 def folded(name: str) -> str:

@@ -1,8 +1,9 @@
 """Which data to use, and how to read and prepare it."""
 
+from collections.abc import Callable
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import Field, PlainValidator, WrapValidator, field_validator, model_validator
 
 from gdsim.data.datasets import DATASETS, GENERATED
 from gdsim.data.limits import MAX_PASTED, MAX_POINTS, MAX_ROWS, refuse_beyond
@@ -16,11 +17,24 @@ DatasetName = Literal[
     "iris", "wine", "breast-cancer", "digits", "diabetes", "drawn",
 ]  # fmt: skip
 
-READING = ("encoding", "separator", "decimal", "header", "sheet")
+READING = ("encoding", "separator", "decimal", "header", "sheet", "missing")
 SOURCES = ("dataset", "file", "table", "points")
 _OF_TABLES = ("target", "categorical", "fingerprint", *READING)
+# As a `target`: the last column, whatever it holds.
+LAST = -1
 _SEPARATORS = {"comma": ",", "semicolon": ";", "tab": "\t", "\\t": "\t", "space": " ", "whitespace": " "}
 _GENERATED = {"dataset": GENERATED}
+
+
+def _or_last(value: Any, check: Callable[[Any], Any]) -> Any:
+    return value if value == LAST else check(value)
+
+
+def _marks(value: Any) -> Any:
+    marks = value if isinstance(value, tuple) else (value,)
+    if not all(type(mark) in (str, int, float) for mark in marks):
+        raise InputError(f'should be a list of texts and numbers, such as [-999, "n.d."], not {value!r:.60}')
+    return value if value == "auto" else marks
 
 
 class DataSettings(Settings):
@@ -29,7 +43,7 @@ class DataSettings(Settings):
     table: str = ""
     points: tuple[Point, ...] = ()
 
-    target: NameOrNumber = ""
+    target: Annotated[NameOrNumber, WrapValidator(_or_last)] = ""
     task: Literal["auto", "classification", "regression"] = "auto"
     columns: tuple[NameOrNumber, ...] = ()
     categorical: tuple[NameOrNumber, ...] = ()
@@ -38,7 +52,10 @@ class DataSettings(Settings):
     decimal: Literal["auto", ".", ","] = "auto"
     header: Literal["auto", "yes", "no"] = "auto"
     sheet: NameOrNumber = ""
+    missing: Annotated[Any, PlainValidator(_marks)] = "auto"
     fingerprint: str = ""
+    # Whether a table of very few rows is split too. Left out, it is true if `test_fraction` is given.
+    split_small: bool = False
 
     size: int = setting(
         1000, "Points", "How many points to generate.",
@@ -90,9 +107,14 @@ class DataSettings(Settings):
             given.remove("dataset")
         if len(given) > 1:
             raise InputError(f"give only one source of data, not {' and '.join(given)}")
+        filled, spelled = self.__dict__, self.model_fields_set
         if self.file or self.table:
+            if "split_small" not in spelled:
+                filled["split_small"] = "test_fraction" in spelled
+            if "fingerprint" in spelled and "missing" not in spelled:
+                # Saved by gdsim 0.1, where no target meant the last column and no number meant a gap.
+                filled.update(target=self.target or LAST, missing=())
             return self
-        filled = self.__dict__
         filled["dataset"] = self.dataset or ("drawn" if self.points else "blobs")
         dataset = DATASETS[self.dataset]
         for name in _OF_TABLES:

@@ -11,7 +11,7 @@ from types import FrameType, TracebackType
 from PySide6.QtCore import QSocketNotifier, QStandardPaths, Qt
 from PySide6.QtWidgets import QMessageBox
 
-from gdsim.experiment import DEFAULT_EXAMPLE, load
+from gdsim.experiment import DEFAULT_EXAMPLE, is_table, load
 from gdsim.files import end_process
 from gdsim.gui.qapplication import application
 from gdsim.gui.window import Window
@@ -22,21 +22,26 @@ from gdsim.workspace import Workspace
 SWITCH_INTERVAL = 0.001
 
 
-def open_window(source: str | None, play: bool, speed: float | None) -> Window:
+def open_window(source: str | None, play: bool, speed: float | None, target: str = "") -> Window:
     application()
     folder = Path(QStandardPaths.writableLocation(QStandardPaths.StandardLocation.AppDataLocation))
     workspace = Workspace(load(DEFAULT_EXAMPLE))
     window, playback = Window(workspace, folder), workspace.playback
-    window.document.open(source) if source else window.document.recover()
+    table = source if source and is_table(source) else None
+    if not table:
+        window.document.open(source) if source else window.document.recover()
     playback.set_speed(speed or playback.speed)
     window.show()
+    if table:
+        # Its preview may open, and needs a window to stand on.
+        window.commands.race_on(Path(table), target)
     workspace.scheduler.start(window, _once_open(workspace), lambda _: playback.play() if play else None)
     return window
 
 
-def launch(source: str | None, play: bool, speed: float | None) -> int:
+def launch(source: str | None, play: bool, speed: float | None, target: str = "") -> int:
     sys.setswitchinterval(SWITCH_INTERVAL)
-    window = open_window(source, play, speed)
+    window = open_window(source, play, speed, target)
     sys.excepthook = lambda *fault: show_fault(window, *fault)
 
     def interrupt(number: int, frame: FrameType | None) -> None:

@@ -1,13 +1,17 @@
 """What the File and Edit menus do, beyond calling the document."""
 
+from functools import partial
 from pathlib import Path
 
 from PySide6.QtWidgets import QApplication
 
 from gdsim.errors import InputError
+from gdsim.experiment import is_table
 from gdsim.gui.main_panel import MainPanel
-from gdsim.problems.training import TrainingSettings
-from gdsim.workspace.dialogs import TABLES
+from gdsim.problems.training import Preview, TrainingSettings, preview
+from gdsim.tasks.threads import in_thread
+from gdsim.workspace import edits
+from gdsim.workspace.dialogs import TABLE_NAMES, TABLES
 from gdsim.workspace.document import Document
 from gdsim.workspace.tables import export_table
 
@@ -22,8 +26,21 @@ class Commands:
         panel.problem.training.review_table.connect(lambda: self._preview())
 
     def open(self, source: str | Path = "") -> None:
-        if chosen := source or self._pick("Open", "Experiments and lessons (*.toml);;All files (*)"):
-            self._document.open(str(chosen))
+        filters = f"Experiments, lessons and tables (*.toml {TABLE_NAMES});;All files (*)"
+        if chosen := source or self._pick("Open", filters):
+            if is_table(chosen):
+                self._preview(file=str(Path(chosen).resolve()))
+            else:
+                self._document.open(str(chosen))
+
+    def race_on(self, path: Path, target: str) -> None:
+        """Train on a data file at once, or show its preview if something in it has to be settled."""
+        settings = TrainingSettings(file=str(path.resolve()), target=target)
+
+        def proceed(shown: Preview) -> None:
+            self._show_preview(settings) if shown.error else edits.switch_problem(self._workspace, settings)
+
+        self._workspace.editor.load(in_thread(partial(preview, settings)), proceed)
 
     def open_dropped(self, path: Path) -> None:
         if path.suffix.lower() == ".toml":
@@ -47,16 +64,17 @@ class Commands:
             self._notices.fail("There is no table on the clipboard. Copy some rows from a spreadsheet first.")
 
     def _preview(self, **source: str) -> None:
-        from gdsim.gui.dialogs.table import TableDialog
-
         training = self._workspace.editor.simulation.problem.offering("data")
         settings = training.settings if training else TrainingSettings()
         try:
-            TableDialog(
-                self._panel, self._panel.display, settings.with_source(**source) if source else settings
-            ).open()
+            self._show_preview(settings.with_source(**source) if source else settings)
         except InputError as error:
             self._notices.fail(error)
+
+    def _show_preview(self, settings: TrainingSettings) -> None:
+        from gdsim.gui.dialogs.table import TableDialog
+
+        TableDialog(self._panel, self._panel.display, settings).open()
 
     def load_plugin(self) -> None:
         if path := self._pick("Load an optimizer (this runs the file)", "Python files (*.py)"):

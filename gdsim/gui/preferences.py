@@ -1,4 +1,4 @@
-"""What the window remembers between starts: its theme, its layout and the recent files."""
+"""What the window remembers between starts: its theme, its layout, the recent files and their folder."""
 
 from pathlib import Path
 from typing import cast
@@ -27,6 +27,16 @@ class Preferences(QSettings):
     def add_recent(self, path: Path) -> None:
         if resource() not in path.parents:
             self.setValue("recent", [*dict.fromkeys([str(path), *self.recent])][:MAX_RECENT])
+            self.remember_folder(path.parent)
+
+    @property
+    def folder(self) -> Path:
+        """Where file dialogs begin."""
+        folder = Path(str(self.value("folder", "")))
+        return folder.resolve() if folder.is_dir() else Path.cwd()
+
+    def remember_folder(self, folder: Path) -> None:
+        self.setValue("folder", str(folder))
 
     def restore_layout(self, window: QWidget, splitters: dict[str, QSplitter]) -> None:
         if not (

@@ -42,7 +42,7 @@ class Window(QMainWindow):
         super().__init__()
         self.workspace, self.display = workspace, Display(workspace)
         self.preferences = Preferences(folder, self)
-        self.document = Document(workspace, folder, Questions(self, self._usual_folder))
+        self.document = Document(workspace, folder, Questions(self, self.preferences))
         self._clock = QTimer(self, interval=TICK_MS, timerType=Qt.TimerType.PreciseTimer)
         self._clock.timeout.connect(lambda: None if workspace.tick() else self._clock.stop())
         self._clock.start()
@@ -120,9 +120,6 @@ class Window(QMainWindow):
             )
 
     # Files
-
-    def _usual_folder(self) -> Path:
-        return Path(self.document.path or next(iter(self.preferences.recent), Path.cwd() / "_")).parent
 
     def _follow_document(self) -> None:
         document, lesson = self.document, self.workspace.lesson.lesson

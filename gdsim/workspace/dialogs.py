@@ -3,7 +3,8 @@
 from pathlib import Path
 from typing import Protocol
 
-TABLES = "Tables (*.csv *.tsv *.txt *.data *.dat *.xlsx *.xls *.ods);;All files (*)"
+TABLE_NAMES = "*.csv *.tsv *.txt *.data *.dat *.xlsx *.xls *.ods *.arff *.libsvm *.svm *.svmlight"
+TABLES = f"Tables ({TABLE_NAMES});;All files (*)"
 
 
 class Dialogs(Protocol):

@@ -125,9 +125,9 @@ def test_check(gdsim, delta, status, words):
 @pytest.mark.parametrize(
     ("line", "launched"),
     [
-        ("", (None, False, None)),
-        ("--plugin mine.py", (None, False, None)),
-        ("open e.toml --play --speed 2.5 --plugin mine.py", ("e.toml", True, 2.5)),
+        ("", (None, False, None, "")),
+        ("--plugin mine.py", (None, False, None, "")),
+        ("open e.toml --play --speed 2.5 --plugin mine.py", ("e.toml", True, 2.5, "")),
     ],
 )
 def test_the_window_gets_its_arguments(gdsim, monkeypatch, line, launched):

@@ -27,7 +27,7 @@ def test_check_runs_a_lesson(gdsim, claimed, status, words):
     [
         ("check mine.py", "--against: is missing"),
         ("run mine.toml", "is a lesson, not an experiment"),
-        ("run mine.csv", "is data, not an experiment"),
+        ("run mine.csv", "cannot read"),
     ],
 )
 def test_a_file_of_the_wrong_kind_is_explained(gdsim, line, words):

@@ -38,7 +38,7 @@ def test_a_gap_in_the_first_row_does_not_make_it_a_title():
     assert preview(TrainingSettings(table=",cat\n" + HEADLESS)).rows == 21
 
 
-@pytest.mark.parametrize("stray", ["about 3", "#DIV/0!"])
+@pytest.mark.parametrize("stray", ["about 3", "#oops"])
 def test_a_stray_word_in_the_first_row_does_not_make_it_a_header(stray):
     table = f"{stray},cat\n" + HEADLESS
     assert f"row 1, column 1: '{stray}'" in preview(TrainingSettings(table=table)).error

@@ -169,7 +169,7 @@ def test_a_long_table_is_exact():
         (long_table("oops,1,1"), "row 3002, column 'x': 'oops'"),
         (long_table("1,1,yes"), "row 3002, column 'y': 'yes'"),
         (long_table("1,1,1,1"), "row 3002 has 4 values"),
-        (PLAIN.replace("dog", "cat"), "fewer than two classes"),
+        (PLAIN.replace("dog", "cat").replace("kind", "class"), "fewer than two classes"),
         ("x\n1\n2\n", "at least two columns"),
         ("x,y\n", "no rows"),
         ("\n\n", "empty"),

@@ -126,7 +126,7 @@ def test_drawn_points_of_one_class_can_be_trained_on():
 
 
 def test_exports_follow_the_source():
-    training = build(table="size,kind\n1,cat\n\n2,cat\n5,\n7,dog\n9,dog\n")
+    training = build(table="size,kind\n1,cat\n\n2,cat\n5,\n7,dog\n9,dog\n", test_fraction=0.25)
     w = np.array([5.0, 0.0])
     header, *rows = training.predictions_table(w)
     assert header == ("row", "split", "kind", "predicted", "p(cat)", "p(dog)")

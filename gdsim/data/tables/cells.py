@@ -1,11 +1,14 @@
 """What the text of one cell means."""
 
 import re
+from itertools import filterfalse
 from math import inf, nan
 
 BLANKS = frozenset(
     ["", "?", "NA", "na", "N/A", "n/a", "NaN", "nan", "NAN", "NULL", "null", "#N/A", "<NA>", "\\N"]
 )
+# A spreadsheet's errors, such as #DIV/0! and #NAME?, in any language.
+_ERROR = re.compile(r"#[¡¿]?[^\W\da-z][^\s#a-z]{1,12}[!?]|#N[/.]?[ABDV]|#Н/Д|Err:5\d\d")
 # Among words these may be a category, but among numbers they can only be a gap.
 _BLANKS_AMONG_NUMBERS = {blank.lower() for blank in BLANKS} | {"none", "n.a.", "-", "--", "–", "—", "."}
 _CURRENCY = "[$€£¥₹₽₩]"
@@ -23,11 +26,15 @@ _WITH_UNIT = re.compile(r"[-+−]?\d(?:[\d.,]{0,29}\d)?( [^\W\d]{1,12}| ?[a-zµ�
 OTHER_MARK = {".": ",", ",": "."}
 
 
+def is_blank(cell: str) -> bool:
+    return cell in BLANKS or bool(_ERROR.fullmatch(cell))
+
+
 def number(cell: str, decimal: str) -> float | None:
     """The number in a cell, NaN for a gap, or None for a word."""
     cell = cell.strip()
     lower = cell.lower()
-    if lower in _BLANKS_AMONG_NUMBERS:
+    if lower in _BLANKS_AMONG_NUMBERS or _ERROR.fullmatch(cell):
         return nan
     if lower.lstrip("+-") in ("inf", "infinity"):
         return inf
@@ -46,12 +53,14 @@ def is_word(cell: str) -> bool:
 
 
 def is_number(cell: str) -> bool:
-    return not is_word(cell) and cell.strip().lower() not in _BLANKS_AMONG_NUMBERS
+    cell = cell.strip()
+    return not (is_word(cell) or cell.lower() in _BLANKS_AMONG_NUMBERS or is_blank(cell))
 
 
 def shared_unit(cells: list[str]) -> str:
     """The unit, such as ' kg', that follows the number in every one of the cells."""
-    units = {found[1] if (found := _WITH_UNIT.fullmatch(cell)) else "" for cell in set(cells) - BLANKS}
+    known = filterfalse(is_blank, set(cells))
+    units = {found[1] if (found := _WITH_UNIT.fullmatch(cell)) else "" for cell in known}
     return units.pop() if len(units) == 1 else ""
 
 

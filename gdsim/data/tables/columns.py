@@ -12,7 +12,7 @@ import numpy as np
 
 from gdsim.data.limits import MAX_CATEGORIES, MAX_MAGNITUDE
 from gdsim.data.samples import Variable, folded
-from gdsim.data.tables.cells import BLANKS, OTHER_MARK, is_word, number, shared_unit
+from gdsim.data.tables.cells import BLANKS, OTHER_MARK, is_blank, is_word, number, shared_unit
 from gdsim.settings import Array
 
 _SWAP_MARKS = str.maketrans(",.", ".,")
@@ -26,8 +26,11 @@ class Stray(NamedTuple):
 class Column:
     """Kept as codes for its distinct texts while these are few, and as numbers once they are many."""
 
-    def __init__(self, name: str, decimal: str) -> None:
-        self.name, self._decimal = name, decimal
+    def __init__(self, name: str, decimal: str, is_nominal: bool = False) -> None:
+        self.name, self._decimal, self._is_nominal = name, decimal, is_nominal
+        # Texts that are a category here, though they are gaps elsewhere.
+        self._kept: set[str] = set()
+        self.has_na = False
         self._texts: dict[str, int] = defaultdict(count().__next__)
         self._codes = array("i")
         self._numbers = array("d")
@@ -47,6 +50,7 @@ class Column:
     def extend(self, cells: list[str]) -> None:
         if not (self._codes or self._numbers):
             self.unit = shared_unit(cells)
+        self.has_na = self.has_na or "NA" in cells
         if self.unit:
             cells = [cell.removesuffix(self.unit) for cell in cells]
         if not self.is_varied:
@@ -65,6 +69,21 @@ class Column:
         if not self.is_varied:
             self._decode()
         self.numbers = np.frombuffer(self._numbers)
+        self._count()
+
+    def blank_out(self, value: float) -> int:
+        """Make gaps of a number, and return how many there were."""
+        hits = self.numbers == value
+        if count := int(hits.sum()):
+            self.numbers[hits] = nan
+            self._count()
+        return count
+
+    def keep_as_category(self, text: str) -> None:
+        self._kept.add(text)
+        self._count()
+
+    def _count(self) -> None:
         known = self.numbers[~np.isnan(self.numbers)]
         self.known = len(known) + self._misfits + self.words
         self.distinct_numbers = len(np.unique(known))
@@ -72,6 +91,16 @@ class Column:
         numbers, words = self.known - self.words, len(self.some_words)
         mixed = words > 10 and 10 * self.words > self.known
         self.is_numeric = (numbers >= self.words and not mixed) or self.distinct_numbers > 10 * words
+        self.is_numeric &= not self._is_nominal
+        self.distinct = self.distinct_numbers + words
+        if not (self.is_numeric or self.is_varied):
+            # Among words, "-" and "none" are categories too.
+            counts = np.bincount(np.frombuffer(self._codes, np.intc)).tolist()
+            known_counts = [n for text, n in zip(self._texts, counts, strict=True) if not self._is_gap(text)]
+            self.known, self.distinct = sum(known_counts), len(known_counts)
+
+    def _is_gap(self, text: str) -> bool:
+        return is_blank(text.strip()) and text.strip() not in self._kept
 
     def as_categories(self) -> tuple[Variable, dict[str, str]]:
         """For a column that is not varied: its categories, and the other spellings merged into them."""
@@ -83,7 +112,9 @@ class Column:
         codes = np.frombuffer(self._codes, np.intc)
         commonest_first = [texts[code] for code in np.argsort(-np.bincount(codes), kind="stable")]
         usual: dict[str, str] = {}
-        spelt = {text: usual.setdefault(_gist(text), text) for text in commonest_first if text not in BLANKS}
+        spelt = {
+            text: usual.setdefault(_gist(text), text) for text in commonest_first if not self._is_gap(text)
+        }
         places = {text: place for place, text in enumerate(sorted(usual.values()))}
         lookup = np.array([places[spelt[text]] if text in spelt else -1 for text in texts], dtype=np.int32)
         merged = {text: level for text, level in spelt.items() if text != level}

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from gdsim.data.limits import MAX_COLUMNS, refuse_beyond
 from gdsim.data.tables.cells import is_number, is_word, number, quoted
-from gdsim.data.tables.sources import Format, Row
+from gdsim.data.tables.format import Format, Row
 from gdsim.errors import InputError
 from gdsim.formatting import counted
 

@@ -4,6 +4,7 @@ import re
 from array import array
 from collections import Counter
 from collections.abc import Hashable, Iterator
+from contextlib import nullcontext
 from dataclasses import dataclass, field
 from itertools import chain, islice
 from threading import Lock
@@ -13,19 +14,16 @@ from cachetools import LRUCache, cached
 from gdsim.data.limits import MAX_CELLS, MAX_ROWS, refuse_beyond
 from gdsim.data.samples import stage
 from gdsim.data.settings import READING, DataSettings
-from gdsim.data.tables.cells import is_word, quoted
+from gdsim.data.tables.cells import is_word, number, quoted
 from gdsim.data.tables.columns import Column
+from gdsim.data.tables.format import Format, Row
+from gdsim.data.tables.gaps import Sentinel, keep_na_as_a_code, sentinels
 from gdsim.data.tables.layout import Layout, NumberedRow, decimal_mark, filled, is_comment
-from gdsim.data.tables.sources import (
-    Format,
-    Row,
-    file_rows,
-    open_file,
-    pasted_rows,
-)
+from gdsim.data.tables.sources import file_rows, open_file, pasted_rows
+from gdsim.data.tables.totals import summary_rows
 from gdsim.errors import InputError, Progress
 from gdsim.files import file_stamp, fingerprint
-from gdsim.formatting import counted
+from gdsim.formatting import counted, listed
 
 _SHOWN_ROWS = 100
 _CHUNK_ROWS = 500
@@ -33,7 +31,7 @@ _CHUNK_CELLS = 50_000
 _SUMMARY = re.compile(r"(grand )?totals?:?|sum:?|average:?|mean:?", re.IGNORECASE)
 
 
-@dataclass
+@dataclass(eq=False)
 class Table:
     """All that was understood of a table. If `error` is set, that may be only its format and first rows."""
 
@@ -46,7 +44,14 @@ class Table:
     columns: list[Column] = field(default_factory=list)
     row_numbers: "array[int]" = field(default_factory=lambda: array("q"))
     fingerprint: str = ""
+    # Numbers that were taken for gaps, and those that may be gaps but were kept.
+    gap_marks: tuple[float, ...] = ()
+    suspects: list[Sentinel] = field(default_factory=list)
     error: str = ""
+
+    def key_of(self, place: int) -> str | int:
+        """How a setting refers to a column: by its heading if that is its own, and otherwise by number."""
+        return self.names[place] if self.names[place] == self.headings[place] else place + 1
 
 
 def read_table(settings: DataSettings, progress: Progress) -> Table:
@@ -56,24 +61,60 @@ def read_table(settings: DataSettings, progress: Progress) -> Table:
 
 @cached(LRUCache(2), lambda key, *_: key, Lock())
 def _read(key: Hashable, settings: DataSettings, progress: Progress) -> Table:
+    table = _parsed(key, settings, progress, set())
+    if not table.format.declared and (places := summary_rows(table.columns)):
+        # Labels and sums have already coloured the columns, so the table is read again without them.
+        rows = [table.row_numbers[place] for place in places]
+        table = _parsed(key, settings, lambda _: progress(1), set(rows))
+        shown = ", ".join(map(str, rows[:10])) + (", …" if len(rows) > 10 else "")
+        table.format.notes.append(f"Skipped {counted(len(rows), 'row')} of totals or means: {shown}.")
+    _mark_gaps(table, settings)
+    return table
+
+
+def _parsed(key: Hashable, settings: DataSettings, progress: Progress, skipped: set[int]) -> Table:
     table = Table(key)
     try:
-        if settings.file:
-            with open_file(settings.file) as file:
-                table.fingerprint = fingerprint(settings.file)
-                _fill(table, file_rows(file, settings, table.format, progress), settings, progress)
-        else:
-            _fill(table, pasted_rows(settings, table.format), settings, progress)
+        with open_file(settings.file) if settings.file else nullcontext() as file:
+            table.fingerprint = fingerprint(settings.file) if file else ""
+            found = table.format
+            rows = file_rows(file, settings, found, progress) if file else pasted_rows(settings, found)
+            if skipped:
+                rows = ([""] if place in skipped else row for place, row in enumerate(rows, 1))
+            _fill(table, rows, settings, progress)
     except (InputError, OSError) as error:
         table.error, table.columns = str(error), []
     return table
+
+
+def _texts_of(settings: DataSettings) -> set[str]:
+    return set() if settings.missing == "auto" else {str(mark).strip() for mark in settings.missing}
+
+
+def _mark_gaps(table: Table, settings: DataSettings) -> None:
+    notes = table.format.notes
+    for text in _texts_of(settings):
+        # The file may spell the number in another way, such as -999.0.
+        if (value := number(text, ".")) is not None:
+            for column in table.columns:
+                column.blank_out(value)
+    for sentinel in sentinels(table.columns):
+        if sentinel.is_certain and settings.missing == "auto":
+            table.gap_marks += (sentinel.value,)
+            count = sum(column.blank_out(sentinel.value) for column in sentinel.columns)
+            names = listed([quoted(column.name) for column in sentinel.columns[:10]])
+            notes.append(f"Took {sentinel.value:.15g} for a gap in {counted(count, 'cell')}, in {names}.")
+        else:
+            table.suspects.append(sentinel)
+    for column in keep_na_as_a_code(table.columns):
+        notes.append(f"Took 'NA' in {quoted(column.name)} for a code like the others, not for a gap.")
 
 
 def _fill(table: Table, rows: Iterator[Row], settings: DataSettings, progress: Progress) -> None:
     found = table.format
     head = _head(rows)
     table.first_rows = [line.cells for line in head[:_SHOWN_ROWS]]
-    layout = Layout(head, settings.header, found)
+    layout = Layout(head, "yes" if found.declared else settings.header, found)
     refuse_beyond(MAX_CELLS, found.lines * layout.width, "cells")
     body = head[layout.start :]
     table.first_rows = [line.cells[: layout.width] for line in body[:_SHOWN_ROWS]]
@@ -82,9 +123,9 @@ def _fill(table: Table, rows: Iterator[Row], settings: DataSettings, progress: P
     if not found.decimal:
         auto = settings.decimal == "auto"
         found.decimal = decimal_mark(body, table.names, found.separator) if auto else settings.decimal
-    table.columns = [Column(name, found.decimal) for name in table.names]
+    table.columns = [Column(name, found.decimal, at in found.nominal) for at, name in enumerate(table.names)]
 
-    gatherer = _Gatherer(table, layout)
+    gatherer = _Gatherer(table, layout, _texts_of(settings))
     gatherer.add_lines(body)
     done = head[-1].number
     while chunk := list(islice(rows, min(_CHUNK_ROWS, _CHUNK_CELLS // layout.width))):
@@ -96,9 +137,9 @@ def _fill(table: Table, rows: Iterator[Row], settings: DataSettings, progress: P
 
 def _head(rows: Iterator[Row]) -> list[NumberedRow]:
     head, cells = [], 0
-    for number, row in enumerate(rows, 1):
+    for place, row in enumerate(rows, 1):
         if filled(row):
-            head.append(NumberedRow(number, row))
+            head.append(NumberedRow(place, row))
             cells += len(row)
             if len(head) >= 2 * _CHUNK_ROWS or (cells > _CHUNK_CELLS and len(head) > 20):
                 break
@@ -116,8 +157,8 @@ def _unique(headings: list[str]) -> list[str]:
 class _Gatherer:
     """Passes rows on to the columns, leaving out blank rows, comments and the notes below a table."""
 
-    def __init__(self, table: Table, layout: Layout) -> None:
-        self._table, self._layout = table, layout
+    def __init__(self, table: Table, layout: Layout, missing: set[str]) -> None:
+        self._table, self._layout, self._missing = table, layout, missing
         # Rows that are notes if nothing follows them, and otherwise data.
         self._held: list[NumberedRow] = []
         self._comments = 0
@@ -131,7 +172,7 @@ class _Gatherer:
                 self._store(cells, length, list(range(first, first + len(rows))))
                 return
         self.add_lines(
-            [NumberedRow(number, row) for number, row in enumerate(rows, first) if "".join(row).strip()]
+            [NumberedRow(place, row) for place, row in enumerate(rows, first) if "".join(row).strip()]
         )
 
     def add_lines(self, lines: list[NumberedRow]) -> None:
@@ -144,9 +185,9 @@ class _Gatherer:
             else:
                 data += [*self._held, line]
                 self._held = []
-        for number, cells in data:
+        for place, cells in data:
             if not layout.fits(cells):
-                raise layout.misfit(number, cells)
+                raise layout.misfit(place, cells)
         flat = [cell for line in data for cell in line.cells[: layout.width]]
         self._store(flat, layout.width, [line.number for line in data])
 
@@ -168,8 +209,8 @@ class _Gatherer:
 
     def _may_be_note(self, cells: Row) -> bool:
         texts = filled(cells)
-        if not texts:
-            return True
+        if not texts or self._table.format.declared:
+            return not texts
         # With two columns, a lone word is just a row with a gap.
         alone = len(texts) == 1 and (len(cells) == 1 or self._layout.width > 2)
         odd = _SUMMARY.fullmatch(texts[0].strip()) or (alone and texts[0] == cells[0] and is_word(texts[0]))
@@ -178,5 +219,7 @@ class _Gatherer:
     def _store(self, cells: list[str], length: int, numbers: list[int]) -> None:
         self._table.row_numbers.fromlist(numbers)
         refuse_beyond(MAX_ROWS, len(self._table.row_numbers), "rows")
+        if self._missing:
+            cells = ["" if cell.strip() in self._missing else cell for cell in cells]
         for place, column in enumerate(self._table.columns):
             column.extend(cells[place::length])

@@ -1,23 +1,21 @@
 """What each column is for: the target, a number, a category, or nothing."""
 
-import re
 from dataclasses import replace
 from typing import Literal, NamedTuple
 
 import numpy as np
 
 from gdsim.data.limits import MAX_CATEGORIES, MAX_CLASSES, MAX_MAGNITUDE, refuse_beyond
-from gdsim.data.samples import Samples, Task, Variable, find
-from gdsim.data.settings import DataSettings
+from gdsim.data.samples import Question, Samples, Task, Variable, find
+from gdsim.data.settings import LAST, DataSettings
 from gdsim.data.tables.cells import is_word, number, quoted
 from gdsim.data.tables.columns import Column
 from gdsim.data.tables.reader import Table
+from gdsim.data.tables.target import last_column, likely_target
+from gdsim.data.tables.unusable import DATES, ROW_NUMBERS, UNCALCULATED, only_counts_rows, why_unusable
 from gdsim.errors import InputError, Progress
 from gdsim.formatting import counted
 
-_ID = re.compile(r"(?i:(.*[ _.-])?(id|uuid)|id[ _.-].*)|.*[a-z](Id|ID)")
-_COUNTER = re.compile(r"(?i)|index|idx|row|row ?(names?|number)|no\.?|nr\.?|#|unnamed: ?0")
-_DATE = re.compile(r"(\d{1,4}([-/.])\d{1,2}\2\d{1,4}|\d{1,2}:\d\d)\b")
 _MOST_CATEGORIES = 100
 FILE_CHANGED = "The data file has changed since this experiment was saved."
 
@@ -29,10 +27,17 @@ class Role(NamedTuple):
 
 
 def target_of(table: Table, settings: DataSettings) -> int:
+    """Raises a `Question` if no target is given and the table leaves it open."""
+    return _target_and_note(table, settings)[0]
+
+
+def _target_and_note(table: Table, settings: DataSettings) -> tuple[int, str]:
+    if settings.target == LAST:
+        return last_column(table), ""
     if settings.target:
-        return _find(settings.target, table, "target")
-    named = zip(table.columns, table.headings, strict=True)
-    return max((place for place, (column, name) in enumerate(named) if column.known or name), default=0)
+        return _find(settings.target, table, "target"), ""
+    features = frozenset(_places(settings.columns, table, "columns"))
+    return likely_target(table, features, "regression" in (settings.task, settings.likely_task))
 
 
 def task_of(table: Table, settings: DataSettings) -> Task:
@@ -57,26 +62,45 @@ def task_of(table: Table, settings: DataSettings) -> Task:
 def roles_of(table: Table, settings: DataSettings, target: int | None) -> list[Role]:
     chosen = _places(settings.columns, table, "columns")
     categorical = _places(settings.categorical, table, "categorical")
-    roles = []
+    reasons = []
     for place, column in enumerate(table.columns):
-        is_category = place in categorical or not column.is_numeric
-        reason = _why_not(table, place, is_category, asked_for=place in chosen | categorical)
+        if column.known and place in chosen | categorical:
+            reasons.append("")
+        else:
+            crowded = not column.is_numeric and column.distinct > _MOST_CATEGORIES
+            fault = why_unusable(table, place, not column.is_numeric)
+            reasons.append(fault or (f"more than {_MOST_CATEGORIES} categories" if crowded else ""))
+    features = [place for place, reason in enumerate(reasons) if not reason and place != target]
+    predicted = None if target is None else table.columns[target]
+    has_classes = target is not None and task_of(table, settings) == "classification"
+    for place in set(features) - chosen - categorical:
+        others = (table.columns[other] for other in features if other != place)
+        if only_counts_rows(table, place, predicted, others, has_classes):
+            reasons[place] = ROW_NUMBERS
+
+    roles = []
+    for place, (column, reason) in enumerate(zip(table.columns, reasons, strict=True)):
         if place == target:
             roles.append(Role(column.name, "target"))
-        elif chosen and place not in chosen:
-            roles.append(Role(column.name, "left out", "not chosen"))
-        elif reason:
-            roles.append(Role(column.name, "left out", reason))
+        elif reason or (chosen and place not in chosen):
+            roles.append(Role(column.name, "left out", reason or "not chosen"))
         else:
+            is_category = place in categorical or not column.is_numeric
             roles.append(Role(column.name, "category" if is_category else "number"))
-    if not any(role.role in ("number", "category") for role in roles) and roles[0].reason == "row numbers":
-        roles[0] = Role(roles[0].name, "number", "the only feature")
+    if not chosen and not any(role.role in ("number", "category") for role in roles):
+        for place, column in enumerate(table.columns):
+            if place != target and column.is_numeric and reasons[place] in (ROW_NUMBERS, DATES):
+                roles[place] = Role(column.name, "number", "the only feature")
+                break
     return roles
 
 
 def samples_of(table: Table, settings: DataSettings, progress: Progress) -> Samples:
-    place = target_of(table, settings)
-    report = list(table.format.notes)
+    place, note = _target_and_note(table, settings)
+    report = [*table.format.notes, *filter(None, [note])]
+    roles = roles_of(table, settings, place)
+    used = [at for at, role in enumerate(roles) if role.role in ("number", "category")]
+    _doubt_suspects(table, settings, [place, *used], report)
     if settings.fingerprint and settings.file and settings.fingerprint != table.fingerprint:
         report.insert(0, FILE_CHANGED)
     if table.columns[place].is_numeric and place not in _places(settings.categorical, table, "categorical"):
@@ -90,7 +114,7 @@ def samples_of(table: Table, settings: DataSettings, progress: Progress) -> Samp
     rows = kept if len(dropped) else slice(None)
 
     features, left_out = [], dict[str, list[str]]()
-    for done, (column, role) in enumerate(zip(table.columns, roles_of(table, settings, place), strict=True)):
+    for done, (column, role) in enumerate(zip(table.columns, roles, strict=True)):
         progress(done / len(table.columns))
         if role.role == "left out":
             left_out.setdefault(role.reason, []).append(quoted(column.name))
@@ -106,7 +130,25 @@ def samples_of(table: Table, settings: DataSettings, progress: Progress) -> Samp
         raise InputError(
             " ".join(["no column is left to learn from.", *report[len(report) - len(left_out) :]])
         )
-    return Samples(features, replace(target, values=target.values[rows]), row_numbers[rows], tuple(report))
+    keys = table.key_of(place), tuple(map(table.key_of, used))
+    target = replace(target, values=target.values[rows])
+    return Samples(features, target, row_numbers[rows], tuple(report), keys)
+
+
+def _doubt_suspects(table: Table, settings: DataSettings, used: list[int], report: list[str]) -> None:
+    names = {table.names[place] for place in used} - {
+        table.names[place] for place in _places(settings.categorical, table, "categorical")
+    }
+    for value, columns, _ in table.suspects:
+        if name := next((column.name for column in columns if column.name in names), ""):
+            doubt = f"In {quoted(name)}, {value:.15g} lies far from the other values"
+            if settings.missing == "auto":
+                # The answer replaces "auto", so it must also list what was certain.
+                answers = {"It marks a gap": (*table.gap_marks, value), "It is a value": table.gap_marks}
+                lists = [", ".join(f"{mark:.15g}" for mark in marks) for marks in answers.values()]
+                advice = f"set `missing = [{lists[0]}]` if it does, and `missing = [{lists[1]}]` if not"
+                raise Question(f"{doubt}, and may mark a gap.", "missing", answers, advice)
+            report.append(f"{doubt}; if it marks a gap, list it in `missing`.")
 
 
 def _find(wanted: str | int, table: Table, field: str) -> int:
@@ -119,35 +161,12 @@ def _places(wanted: tuple[str | int, ...], table: Table, field: str) -> set[int]
     return {_find(each, table, field) for each in wanted}
 
 
-def _why_not(table: Table, place: int, is_category: bool, asked_for: bool) -> str:
-    """Why a column makes no feature, or nothing if it does."""
-    column, heading = table.columns[place], table.headings[place]
-    distinct = column.distinct_numbers + len(column.some_words)
-    if not column.known:
-        return "empty"
-    if asked_for or (column.is_numeric and column.stray and not _ID.fullmatch(heading)):
-        return ""
-    if distinct == 1 and column.known > 1:
-        return "constant"
-    could_name = (is_category or column.is_whole) and distinct > 2
-    if could_name and _ID.fullmatch(heading) and (not is_category or 2 * distinct > column.known):
-        return "an ID"
-    unique = distinct == column.known or (is_category and column.is_varied)
-    if could_name and unique and table.format.header and place == 0 and _COUNTER.fullmatch(heading):
-        return "row names"
-    if not is_category:
-        counts = place == 0 and unique and distinct >= 10 and column.numbers[0] in (0, 1)
-        return "row numbers" if counts and (np.diff(column.numbers) == 1).all() else ""
-    if all(map(_DATE.match, column.some_words)):
-        return "dates or times"
-    if column.is_varied or (distinct > 4 and unique) or distinct > max(column.known / 2, 10):
-        return "free text or IDs"
-    return f"more than {_MOST_CATEGORIES} categories" if distinct > _MOST_CATEGORIES else ""
-
-
 def _target(table: Table, column: Column, task: Task, report: list[str]) -> Variable:
     name = quoted(column.name)
     if not column.known:
+        if table.columns.index(column) in table.format.uncalculated:
+            advice = "open the workbook in a spreadsheet program, and save it"
+            raise InputError(f"target: {name} holds {UNCALCULATED}; {advice}")
         raise InputError(f"target: the column {name} is empty")
     if task == "regression":
         return _numbers(table, column, report)

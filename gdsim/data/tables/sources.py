@@ -1,49 +1,30 @@
-"""Rows of text from a delimited file, pasted text or a workbook."""
+"""Rows of text from a file of any kind, or from pasted text."""
 
 import csv
 import io
 import os
 import re
-import zipfile
-import zlib
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
 from itertools import chain, islice
 from pathlib import Path
-from typing import Any, BinaryIO
 
-from gdsim.data.limits import MAX_BYTES, MAX_CELLS, MAX_ROWS, refuse_beyond
-from gdsim.data.samples import find
+from gdsim.data.limits import MAX_BYTES, MAX_ROWS, refuse_beyond
 from gdsim.data.settings import DataSettings
 from gdsim.data.tables.cells import is_number, shared_unit
+from gdsim.data.tables.declared import ARFF, LIBSVM, arff_rows, libsvm_rows
+from gdsim.data.tables.format import Format, Row
+from gdsim.data.tables.workbook import sheet_rows
 from gdsim.errors import InputError, Progress
 
 # Each read lets go of the GIL and takes it straight back, which starves the window if it happens often.
 _BUFFER = 1 << 22
-
-Row = list[str]
 
 _BLOCK = 1 << 20
 _SPARE_LINES = 100
 # Excel's way to name the separator, on the first line.
 _SEPARATOR_LINE = re.compile(r'"?sep=([,;\t|])"?[,;\s]*', re.IGNORECASE)
 _NOT_TEXT = "this is not a text table or a workbook, or else its `encoding` must be given"
-
-
-@dataclass
-class Format:
-    """How a table is written, as far as that has been worked out."""
-
-    encoding: str = ""
-    separator: str = ""
-    decimal: str = ""
-    header: bool = False
-    sheets: tuple[str, ...] = ()
-    sheet: str = ""
-    # About how many rows there are, for the progress bar.
-    lines: int = 1
-    notes: list[str] = field(default_factory=list)
 
 
 def open_file(path: str | os.PathLike[str]) -> io.BufferedReader:
@@ -70,7 +51,7 @@ def file_rows(
     file: io.BufferedReader, settings: DataSettings, found: Format, progress: Progress
 ) -> Iterator[Row]:
     if file.peek(4).startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
-        yield from _sheet_rows(file, settings, found, progress)
+        yield from sheet_rows(file, settings, found, progress)
         return
     sample = _survey(file, found, progress)
     found.encoding = _detect(sample, found) if settings.encoding == "auto" else settings.encoding
@@ -81,7 +62,14 @@ def file_rows(
         raise InputError(f"encoding: '{found.encoding:.60}' is not a known text encoding") from None
     try:
         with text:
-            yield from _text_rows(text, settings, found)
+            start = text.read(_BLOCK // 8)
+            text.seek(0)
+            if ARFF.match(start):
+                yield from arff_rows(text, found)
+            elif LIBSVM.match(start) and settings.separator == "auto":
+                yield from libsvm_rows(file, found)
+            else:
+                yield from _text_rows(text, settings, found)
     except UnicodeError:
         fault = f"encoding: the file is not {found.encoding} text throughout"
         raise InputError(_NOT_TEXT if settings.encoding == "auto" else fault) from None
@@ -119,6 +107,7 @@ def _text_rows(text: Iterator[str], settings: DataSettings, found: Format) -> It
     head = [next(text, "").lstrip("\ufeff"), *islice(text, 200)]
     if any("\0" in line for line in head):
         raise InputError(_NOT_TEXT)
+    csv.field_size_limit(max(csv.field_size_limit(), 2 * _BLOCK))
     found.separator = settings.separator
     if named := _SEPARATOR_LINE.fullmatch(head[0]):
         head[0] = "\n"
@@ -160,49 +149,3 @@ def _fitness(lines: list[str], separator: str) -> float:
         # Spaces also occur inside names and values, as in the two cells 1 and 5 kg.
         claim &= all(commas) and (width > 2 or len(commas) == len(cells))
     return count / len(rows) * (1 + claim + numeric) - 0.15 * (separator == " ")
-
-
-def _sheet_rows(file: BinaryIO, settings: DataSettings, found: Format, progress: Progress) -> Iterator[Row]:
-    from python_calamine import CalamineError, SheetVisibleEnum, load_workbook
-
-    try:
-        _refuse_huge_workbook(file)
-        file.seek(0)
-        with load_workbook(file) as book:
-            found.sheets = tuple(book.sheet_names)
-            names = [each.name for each in book.sheets_metadata if each.visible == SheetVisibleEnum.Visible]
-            if settings.sheet:
-                names = [found.sheets[find(settings.sheet, found.sheets, "sheet", "sheet")]]
-            for name in names:
-                progress(0)
-                sheet = book.get_sheet_by_name(name, load_merged_cells=False)
-                if sheet.height > 1 and sheet.width > 1:
-                    break
-            else:
-                raise InputError(f"there is no table in {'that sheet' if settings.sheet else 'any sheet'}")
-    except (CalamineError, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as error:
-        raise InputError(f"this is not a workbook that can be read: {error}") from None
-    found.sheet, found.lines = name, sheet.height
-    if len(found.sheets) > 1 and not settings.sheet:
-        found.notes.append(f"Read the sheet '{name}', one of {len(found.sheets)}.")
-    found.decimal = "," if settings.decimal == "," else "."
-    for row in sheet.iter_rows():
-        yield [_cell_text(cell, found.decimal) for cell in row]
-
-
-def _refuse_huge_workbook(file: BinaryIO) -> None:
-    """The library holds a sheet as a full rectangle, which one far-off cell makes enormous."""
-    if not zipfile.is_zipfile(file):
-        return
-    with zipfile.ZipFile(file) as archive:
-        refuse_beyond(MAX_BYTES, sum(part.file_size for part in archive.infolist()), "unpacked bytes")
-        for part in archive.infolist():
-            with archive.open(part) as content:
-                corner = re.search(rb'dimension ref="\w+:([A-Z]{1,3})(\d{1,9})"', content.read(4096))
-            if corner:
-                width = sum((letter - 64) * 26**place for place, letter in enumerate(corner[1][::-1]))
-                refuse_beyond(MAX_CELLS, width * int(corner[2]), "cells in a sheet")
-
-
-def _cell_text(cell: Any, decimal: str) -> str:
-    return repr(cell).removesuffix(".0").replace(".", decimal) if type(cell) is float else str(cell).strip()

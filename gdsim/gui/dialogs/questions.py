@@ -1,15 +1,16 @@
 """The workspace's questions, as message boxes and file dialogs."""
 
-from collections.abc import Callable
 from pathlib import Path
 
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QFileDialog, QMessageBox, QWidget
 
+from gdsim.gui.preferences import Preferences
+
 
 class Questions:
-    def __init__(self, parent: QWidget, folder: Callable[[], Path]) -> None:
-        self._parent, self._folder = parent, folder
+    def __init__(self, parent: QWidget, preferences: Preferences) -> None:
+        self._parent, self._preferences = parent, preferences
 
     def ask(self, question: str, *answers: str) -> str:
         box = QMessageBox(QMessageBox.Icon.Question, "gdsim", question, parent=self._parent)
@@ -23,7 +24,7 @@ class Questions:
         return answers[next((at for at, each in enumerate(buttons) if each is box.clickedButton()), escape)]
 
     def pick(self, title: str, filters: str, suggestion: str = "") -> Path | None:
-        dialog = QFileDialog(self._parent, title, str(self._folder()), filters)
+        dialog = QFileDialog(self._parent, title, str(self._preferences.folder), filters)
         dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         dialog.setFileMode(QFileDialog.FileMode.AnyFile if suggestion else QFileDialog.FileMode.ExistingFile)
         if suggestion:
@@ -33,4 +34,7 @@ class Questions:
         chosen: list[str] = []
         dialog.fileSelected.connect(chosen.append)
         dialog.exec()
-        return Path(chosen[0]) if chosen else None
+        if not chosen:
+            return None
+        self._preferences.remember_folder(Path(chosen[0]).parent)
+        return Path(chosen[0])

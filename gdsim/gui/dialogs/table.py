@@ -5,18 +5,38 @@ from pathlib import Path
 from typing import Any
 
 from PySide6.QtCore import Qt
-from PySide6.QtGui import QColor
-from PySide6.QtWidgets import QDialog, QGridLayout, QProgressBar, QTableWidget, QTableWidgetItem, QWidget
+from PySide6.QtGui import QColor, QKeyEvent
+from PySide6.QtWidgets import (
+    QDialog,
+    QGridLayout,
+    QLineEdit,
+    QProgressBar,
+    QTableWidget,
+    QTableWidgetItem,
+    QWidget,
+)
 
+from gdsim.data.samples import Question
 from gdsim.errors import InputError
+from gdsim.gui.dialogs.encodings import encoding_entries
 from gdsim.gui.display import Display, Displayed
-from gdsim.gui.widgets import STRETCH, Choice, button, column, described, label, row, say, scrolling
+from gdsim.gui.widgets import (
+    STRETCH,
+    Choice,
+    button,
+    column,
+    control,
+    described,
+    empty,
+    label,
+    row,
+    say,
+    scrolling,
+)
 from gdsim.problems.training import Preview, TrainingSettings, preview
 from gdsim.tasks.threads import in_thread
 from gdsim.workspace import edits
 
-_ENCODINGS = ("utf-8", "utf-16", "cp1252", "cp1250", "cp1251", "cp1253", "cp1254", "cp1256", "mac_roman",
-              "shift_jis", "gb18030", "big5", "euc_kr")  # fmt: skip
 _MARKS = {",": "comma", ";": "semicolon", "\t": "tab", "|": "bar", " ": "spaces", ".": "point"}
 _CHOICES = {
     "target": ("Predict", "The column to predict."),
@@ -42,7 +62,16 @@ class TableDialog(QDialog, Displayed):
         for index, (name, (title, tip)) in enumerate(_CHOICES.items()):
             self.choices[name] = Choice(title, tip, partial(self._change, name))
             grid.addLayout(column(label(title, "note"), self.choices[name], spacing=1), 0, index)
-            grid.setColumnStretch(index, 4 if name in ("target", "task") else 3)
+            grid.setColumnStretch(index, 4 if name in ("target", "task", "encoding") else 3)
+        self.missing = control(
+            QLineEdit(placeholderText="auto"),
+            "Missing",
+            "More marks of a missing value, with semicolons between them, such as -999; n.d.",
+        )
+        self.missing.editingFinished.connect(self._set_missing)
+        grid.addLayout(column(label("Missing", "note"), self.missing, spacing=1), 0, len(_CHOICES))
+        grid.setColumnStretch(len(_CHOICES), 2)
+        self.question, self.answers = label(wrap=True), row()
         self.table = described(
             QTableWidget(), "Preview", "Click a column's name to predict it; untick one to leave it out."
         )
@@ -60,14 +89,37 @@ class TableDialog(QDialog, Displayed):
         self.train = button("Train", "Race the optimizers on this table.", self.accept, "primary")
         self.train.setDefault(True)
         buttons = row(self.progress, STRETCH, button("Cancel", "Keep what is open.", self.reject), self.train)
-        self.setLayout(column(grid, (self.table, 1), self.mistake, report, buttons, margin=12, spacing=8))
+        asking = row((self.question, 1), self.answers)
+        self.setLayout(
+            column(grid, asking, (self.table, 1), self.mistake, report, buttons, margin=12, spacing=8)
+        )
         self._read()
 
     def done(self, result: int) -> None:
+        self.missing.blockSignals(True)
         self.workspace.scheduler.cancel(self)
         super().done(result)
         if result == QDialog.DialogCode.Accepted:
             edits.switch_problem(self.workspace, self.settings)
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        # Enter in the field applies what was typed; it must not also press Train.
+        if not (self.missing.hasFocus() and event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter)):
+            super().keyPressEvent(event)
+
+    def _set_missing(self) -> None:
+        if self.missing.isModified():
+            self.missing.setModified(False)
+            marks = tuple(filter(None, map(str.strip, self.missing.text().split(";"))))
+            self._change("missing", marks or "auto")
+
+    def _ask(self, question: Question | None) -> None:
+        say(self.question, question.text if question else "")
+        empty(self.answers)
+        if question:
+            for text, value in question.answers.items():
+                answer = partial(self._change, question.key, value)
+                self.answers.addWidget(button(text.replace("&", "&&"), question.text, answer, "primary"))
 
     def _read(self) -> None:
         self.train.setEnabled(False)
@@ -79,7 +131,7 @@ class TableDialog(QDialog, Displayed):
 
     def _change(self, name: str, value: Any) -> None:
         changes = {name: value, "model": "mlp" if self.settings.model == "mlp" else "auto"}
-        if name not in ("columns", "categorical", "task"):
+        if name not in ("columns", "categorical", "task", "missing"):
             # These were chosen for the table as it was read before.
             changes |= {"columns": (), "task": "auto"} | (
                 {} if name == "target" else {"target": "", "categorical": ()}
@@ -108,7 +160,11 @@ class TableDialog(QDialog, Displayed):
         self.shown, settings = shown, self.settings
         self.progress.hide()
         self.train.setEnabled(not shown.error)
-        say(self.mistake, shown.error)
+        say(self.mistake, "" if shown.question else shown.error)
+        self._ask(shown.question)
+        marks = () if settings.missing == "auto" else settings.missing
+        self.missing.setText("; ".join(mark if isinstance(mark, str) else f"{mark:.15g}" for mark in marks))
+        self.missing.setPlaceholderText("auto" if settings.missing == "auto" else "no more")
         classes = f" in {len(shown.classes)} classes" if shown.classes else ""
         self.report.setText("\n".join([f"{shown.rows:,} rows{classes}.", *shown.report]))
         targets = [(name, at + 1) for at, name in enumerate(shown.names)]
@@ -120,14 +176,18 @@ class TableDialog(QDialog, Displayed):
             ("header", "yes" if shown.header else "no", ("yes", "no")),
             ("separator", shown.separator, ",;\t| "),
             ("decimal", shown.decimal, ".,"),
-            ("encoding", shown.encoding, _ENCODINGS),
+            ("encoding", shown.encoding, ()),
         ):
             guess = (
                 f"{_MARKS.get(found, found)} (auto)"
                 if found and getattr(settings, name) == "auto"
                 else "auto"
             )
-            entries = [(guess, "auto"), *((_MARKS.get(value, value), value) for value in values)]
+            entries: list[tuple[str, Any]] = [
+                (guess, "auto"),
+                *((_MARKS.get(value, value), value) for value in values),
+            ]
+            entries += encoding_entries(settings.encoding) if name == "encoding" else []
             self.choices[name].offer(entries, getattr(settings, name))
         self._fill(shown)
 

@@ -21,7 +21,9 @@ class TrainingPanel(Panel):
     def __init__(self, display: Display) -> None:
         super().__init__(display)
         self.choice = Choice("Data set", "Built-in data, or points that you draw.", self._choose)
-        tip = "Train on a CSV, TSV, text or Excel file. You can also drop one here, or paste a table."
+        tip = (
+            "Train on a CSV, text, Excel, ARFF or libsvm file. You can also drop one here, or paste a table."
+        )
         self.review = button(
             "Columns…", "See how the table was read; change its target or columns.", self.review_table.emit
         )

@@ -4,7 +4,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from gdsim.data.loading import load
-from gdsim.data.samples import stage
+from gdsim.data.samples import Question, stage
 from gdsim.data.tables.reader import Table, read_table
 from gdsim.data.tables.roles import Role, roles_of, target_of, task_of
 from gdsim.errors import InputError, Progress, no_progress
@@ -33,6 +33,8 @@ class Preview:
     rows: int = 0
     report: tuple[str, ...] = ()
     error: str = ""
+    # Set along with `error` if the table can be read in more than one way.
+    question: Question | None = None
 
 
 def preview(settings: TrainingSettings, progress: Progress = no_progress) -> Preview:
@@ -52,7 +54,7 @@ def preview(settings: TrainingSettings, progress: Progress = no_progress) -> Pre
         shown = replace(shown, classes=data.classes, rows=data.rows, report=data.report)
         settings.model_for(task)
     except InputError as error:
-        return replace(shown, error=str(error))
+        return replace(shown, error=str(error), question=error if isinstance(error, Question) else None)
     return shown
 
 

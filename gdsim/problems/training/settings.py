@@ -2,11 +2,12 @@
 
 import os
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, Self
 
 from gdsim.data.loading import load
-from gdsim.data.settings import SOURCES, DataSettings
+from gdsim.data.settings import LAST, SOURCES, DataSettings
 from gdsim.errors import InputError, Progress, no_progress
 from gdsim.files import fingerprint
 from gdsim.problems.base import Problem, register_problem
@@ -14,7 +15,7 @@ from gdsim.problems.training.model_settings import ModelSettings
 from gdsim.problems.training.training import Training
 
 _OF_THE_WEIGHTS = ("model", "hidden", "bias", "init", "degree", "dataset", "file", "table", "target", "task",
-                   "columns", "categorical")  # fmt: skip
+                   "columns", "categorical", "missing")  # fmt: skip
 
 
 @register_problem
@@ -53,8 +54,16 @@ class TrainingSettings(ModelSettings):
         return self.fingerprint
 
     def to_saved(self, folder: Path, loaded: Problem | None) -> dict[str, Any]:
-        """The data file is named relative to the experiment, so that the two can move together."""
+        """The data file is named relative to the experiment, so that the two can move together.
+
+        The target and the columns are written as they were used, so that no later guess can change them.
+        """
         data = self.model_dump()
+        if not (self.dataset or (self.columns and self.target not in ("", LAST))):
+            # A table that cannot be read now must not stop the rest from being saved.
+            with suppress(InputError):
+                training = loaded.offering("data") if loaded else None
+                data["target"], data["columns"] = load(self, no_progress, training and training.data).keys
         if self.file:
             data["fingerprint"] = loaded.fingerprint if loaded else fingerprint(self.file) or self.fingerprint
             if (table := Path(self.file).resolve()).drive == folder.drive:
@@ -69,6 +78,8 @@ class TrainingSettings(ModelSettings):
         """A validated copy. A chosen `start` is dropped along with the weights it was chosen for."""
         if any(changes[name] != getattr(self, name) for name in changes.keys() & _OF_THE_WEIGHTS):
             changes = {"start": ()} | changes
+        if "test_fraction" in changes and (self.file or self.table):
+            changes = {"split_small": True} | changes
         return super().replace(**changes)
 
     def with_source(self, **source: Any) -> Self:

@@ -1,0 +1,49 @@
+"""Rows of text from the formats that declare their own columns: ARFF and libsvm."""
+
+import re
+from collections.abc import Iterator
+from typing import BinaryIO, TextIO
+
+from gdsim.data.limits import MAX_CELLS, MAX_COLUMNS, refuse_beyond
+from gdsim.data.tables.format import Format, Row
+from gdsim.errors import InputError
+
+# How each file begins, after any comments.
+ARFF = re.compile(r"\ufeff?(?:\s++|%.*+)*+@relation\s", re.IGNORECASE)
+LIBSVM = re.compile(
+    r"(?:\s++|#.*+)*+(?:[-+]?[\d.]++[ \t]*+\r?\n)*+[-+]?[\d.][\d.,eE+-]*+"
+    r"(?:[ \t]++(?:qid|[1-9]\d*+|0):(?!0\d)[\d.eE+-]++)++[ \t]*+(?:[#\r\n]|$)"
+)
+
+
+def arff_rows(text: TextIO, found: Format) -> Iterator[Row]:
+    import arff
+
+    try:
+        content = arff.load(line.lstrip("\ufeff").replace("\t", " ") for line in text)
+    except (arff.ArffException, IndexError, ValueError) as error:
+        raise InputError(f"this is not an ARFF file that can be read: {error}") from None
+    columns = content["attributes"]
+    found.declared, found.decimal = True, "."
+    found.nominal = frozenset(place for place, (_, kind) in enumerate(columns) if isinstance(kind, list))
+    yield [name for name, _ in columns]
+    for row in content["data"]:
+        yield ["?" if cell is None else str(cell) for cell in row]
+
+
+def libsvm_rows(file: BinaryIO, found: Format) -> Iterator[Row]:
+    from sklearn.datasets import load_svmlight_file
+
+    try:
+        features, labels = load_svmlight_file(file)
+    except (ValueError, OverflowError) as error:
+        raise InputError(f"this is not a libsvm file that can be read: {error}") from None
+    height, width = features.shape
+    refuse_beyond(MAX_COLUMNS, width + 1, "columns")
+    refuse_beyond(MAX_CELLS, height * (width + 1), "cells")
+    found.declared, found.decimal = True, "."
+    yield [*(f"feature {place + 1}" for place in range(width)), "label"]
+    for start in range(0, height, 100):
+        rows = slice(start, start + 100)
+        for values, label in zip(features[rows].toarray().tolist(), labels[rows].tolist(), strict=True):
+            yield [*map(repr, values), repr(label)]
