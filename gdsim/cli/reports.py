@@ -71,7 +71,7 @@ def show_sweep(result: Data) -> None:
         cells = iter(nsmallest(_BEST_CELLS, (cell for cell in cells if cell[-3] is not None), itemgetter(-3)))
         say("The lowest losses:\n")
     say_table(
-        [*(">" + name for name in names), ">Loss", ">Steps to converge"],
+        [*(">" + name for name in names), ">Loss", ">Steps to arrive"],
         ([*map(_number, cell[:-2]), "diverged" if cell[-1] else _number(cell[-2])] for cell in cells),
     )
 

@@ -177,7 +177,7 @@ class Newton(_Searching):
         size = sum(int(np.prod(shape)) for shape in shapes)
         return (
             f"Newton's method needs all {size:,} × {size:,} second derivatives at every step, "
-            "which is too much for this model and batch; try L-BFGS, a smaller model or smaller batches."
+            "which is too much for this model and batch."
         )
 
     def rule(self, w: Array, grad: Gradient, last: Terms, t: int) -> Terms:

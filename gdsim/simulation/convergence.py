@@ -22,6 +22,8 @@ _PAUSE_SECONDS = 0.01
 CLOSE, STEPS_AHEAD = 1e-4, 20
 
 Rest = Literal["stop", "watch", "ignore"]
+# Members whose weight decay differs have different minima, and so a finder each. All share one box.
+Finders = list[tuple[MinimaFinder, slice]]
 
 
 class Tolerance(NamedTuple):
@@ -29,13 +31,15 @@ class Tolerance(NamedTuple):
 
     near: float
     jitter: float
+    # As in a verdict, they must also be CLOSE, in shares of the distance travelled.
+    at_rest: bool = False
 
 
 # For basin maps, and for sweeps on a surface.
-REACHED, CONVERGED = Tolerance(near=0.015, jitter=0.06), Tolerance(near=1e-3, jitter=1e-3)
+REACHED, CONVERGED = Tolerance(near=0.015, jitter=0.06), Tolerance(near=1e-3, jitter=1e-3, at_rest=True)
 # A run is at rest once it stays this close to a smooth minimum for a segment of at least this many steps.
 _REST, _REST_STEPS = 0.004, 8
-# In other sweeps, the share of the fall from the first loss to the sweep's best that may be left.
+# In other sweeps, the share of the fall from the first loss to the lowest known that may be left.
 LEFT_TO_FALL = 0.02
 # Separable classes leave the loss no minimum. A loss below this share of the first counts as solved.
 SOLVED = 1e-3
@@ -45,10 +49,10 @@ def is_solved(problem: Problem, first: float, last: float) -> bool:
     return bool("classes" in problem.offers and last < SOLVED * first < math.inf)
 
 
-def steps_to_converge(steps: Array, curves: Array) -> Array:
-    """For each row of losses at `steps`, the step from which it stays low; NaN if there is none."""
+def steps_to_arrive(steps: Array, curves: Array, reference: float) -> Array:
+    """For each row of losses at `steps`, the step from which it stays near the lowest known, or NaN."""
     first = curves[0, 0]
-    best = min(curves[:, -1].min(), first)
+    best = min(curves[:, -1].min(), first, reference)
     low = np.less(curves, best + LEFT_TO_FALL * (first - best))
     return np.append(steps, np.nan)[_after_last(~low.T)]
 
@@ -59,6 +63,7 @@ def _after_last(flags: Array) -> Array:
 
 
 class Convergence(NamedTuple):
+    # Those of the last finder.
     minima: Minima
     labels: Array
     steps: Array
@@ -84,10 +89,10 @@ def segment_ends(steps: int) -> list[int]:
 
 
 def run_to_end(
-    batch: BatchRun, finder: MinimaFinder, tolerance: Tolerance, rest: Rest = "ignore"
+    batch: BatchRun, finders: Finders, tolerance: Tolerance, rest: Rest = "ignore"
 ) -> Job[Convergence]:
     """`rest` says whether to stop members that come to rest, watch whether they stay, or ignore it."""
-    settings, size = batch.settings, batch.size
+    settings, size, starts, finder = batch.settings, batch.size, batch.w.copy(), finders[0][0]
     ends = segment_ends(settings.steps)
     segments: list[Segment] = []
     storage = np.empty((len(ends), 2 * batch.w.size), np.float32)
@@ -119,7 +124,11 @@ def run_to_end(
                 break
     loss = settings.surface.value(final)
     diverged = settings.bounds.escaped(final, loss)
-    minima, labels, targets, radius = yield from _reached(last_extent, ~diverged, finder, tolerance)
+    labels, targets, radius = np.empty(size, np.int32), np.empty(final.shape), np.empty(size)
+    for own, part in finders:
+        minima, labels[part], targets[:, part], radius[part] = yield from _reached(
+            last_extent[..., part], starts[:, part], ~diverged[part], own, tolerance
+        )
     labels[diverged], loss[diverged] = DIVERGED, np.nan
     steps = np.where(labels >= 0, _arrivals(segments, np.array(ends), targets, radius, finder), np.nan)
     rested = np.isfinite(rested_by)
@@ -150,7 +159,7 @@ def _farthest(extent: Array, targets: Array, finder: MinimaFinder) -> Array:
 
 
 def _reached(
-    extent: Array, alive: Array, finder: MinimaFinder, tolerance: Tolerance
+    extent: Array, starts: Array, alive: Array, finder: MinimaFinder, tolerance: Tolerance
 ) -> Job[tuple[Minima, Array, Array, Array]]:
     """The minima, and for each member its label, its minimum and how close counts as having arrived."""
     low, high = extent
@@ -168,6 +177,10 @@ def _reached(
     gap, farthest = _farthest(extent[::-1], targets, finder), _farthest(extent, targets, finder)
     labels[~((gap <= tolerance.near + slack) & (farthest <= tolerance.jitter + slack))] = UNSETTLED
     radius = np.maximum(np.clip(2 * spread, tolerance.near, tolerance.jitter), 1.001 * farthest)
+    if tolerance.at_rest:
+        travelled = np.linalg.norm(centres - starts, axis=0)
+        left = np.linalg.norm(np.where(slack, high - low, np.maximum(high - targets, targets - low)), axis=0)
+        labels[left > np.maximum(CLOSE * travelled, 1e-9 * finder.sides.min())] = UNSETTLED
     return minima, labels, targets, radius
 
 

@@ -119,6 +119,7 @@ class Future:
                 with np.errstate(all="ignore"):
                     rates, values = np.diff(np.log(longest[-3:])), map(self._problem.value, (last, first.w))
                     steady = len(longest) > 4 and rates[1] > 1.7 * rates[0] and next(values) > next(values)
+                    steady &= longest[-1] > 2 * longest[0]
                 return (
                     f"in {taken:,} more steps they grow {longest[-1] / longest[0]:.3g}-fold" if steady else ""
                 )

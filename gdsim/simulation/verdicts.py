@@ -36,7 +36,7 @@ class Verdict(NamedTuple):
 def judge(run: Run, step: int) -> Job[Verdict]:
     """The verdict on a recorded step. It is renewed only as the run grows by a tenth to a fifth."""
     if run.has_ended_by(step):
-        return _ended(run)
+        return (yield from _pole(run)) or _ended(run)
     judged = step if step == run.steps else step - step % 2 ** int(math.log2(max(step / 5, 1)))
     if not (run.has_losses and run.has_path):
         judged = run.checkpoint_steps[run.checkpoints_until(judged) - 1]
@@ -54,6 +54,20 @@ def divergence(run: Run, step: int) -> Job[Verdict | None]:
         return _ended(run)
     future = Future(run, (yield from run.state_at(step)))
     return (yield from _diverging(run, step, future, (yield from future.positions(future.count))))
+
+
+def _pole(run: Run) -> Job[Verdict | None]:
+    """A run that falls into a pole ends when its arithmetic gives out."""
+    assert run.ending
+    last = run.ending.step - 1
+    if last < 2 or not run.problem.offering("formula") or _ended(run).cause != "undefined":
+        return None
+    w = run.path[last // 2]
+    lower = yield from run.problem.search(w)
+    if lower.enclosed or lower.distance > 10 * CLOSE * math.dist(w, run.problem.start):
+        return None
+    fell = f"Diverged at step {last + 1:,}: f fell to {run.losses[last]:.3g} towards a point"
+    return Verdict("diverged", f"{fell}, and there is no minimum there.", "no-minimum")
 
 
 def _position(run: Run, step: int) -> Job[Array]:

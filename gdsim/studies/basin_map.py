@@ -125,7 +125,8 @@ class _BasinGrid:
 def _refine(settings: BatchSettings, grid: _BasinGrid, shapes: list[tuple[int, int]]) -> Job[None]:
     def job(shape: tuple[int, int], cells: slice, rest: Rest) -> Job[Convergence]:
         starts = _starts(grid.box, shape, *np.divmod(np.arange(cells.start, cells.stop), shape[1]))
-        return (yield from run_to_end(BatchRun.start(settings, starts, {}), grid.finder, REACHED, rest))
+        batch = BatchRun.start(settings, starts, {})
+        return (yield from run_to_end(batch, [(grid.finder, slice(None))], REACHED, rest))
 
     total, finished = sum(rows * columns for rows, columns in shapes), 0
     rest: Rest = "watch"

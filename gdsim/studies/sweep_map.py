@@ -5,6 +5,7 @@ import os
 from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import dataclass
+from functools import cache
 from itertools import product
 from typing import Any
 
@@ -18,14 +19,14 @@ from gdsim.problems.base import Problem
 from gdsim.problems.surface import Surface
 from gdsim.problems.surface.minima import MinimaFinder
 from gdsim.settings import Array
-from gdsim.simulation.convergence import CONVERGED, MAX_MOVES, Convergence, run_to_end, steps_to_converge
+from gdsim.simulation.convergence import CONVERGED, MAX_MOVES, Convergence, run_to_end, steps_to_arrive
 from gdsim.simulation.race import total_steps
 from gdsim.simulation.result import strict_json
 from gdsim.studies.arguments import check_work, optimizer_at
 from gdsim.studies.partial_results import Frozen, in_turns, last_result, save_arrays, unfinished
 from gdsim.studies.sweep_axes import Axis, parse_vary
 from gdsim.studies.trials import Outcome, Trial, TrialRunner
-from gdsim.tasks.jobs import Job
+from gdsim.tasks.jobs import Job, finish
 
 MAX_TRAININGS = 10_000
 MAX_TRAINING_STEPS = 10**9
@@ -121,16 +122,25 @@ def _on_surface(grid: _SweepGrid, surface: Surface, optimizer: Optimizer, steps:
     # A whole number, such as the length of a history, cannot vary within a batch run.
     whole = [axis for axis in grid.axes if axis.values.dtype.kind == "i"]
     varied = {name: array for name, array in values.items() if array.dtype.kind == "f"}
-    finder = MinimaFinder(
-        surface, optimizer.replace(weight_decay=0.0) if "weight_decay" in values else optimizer
-    )
+    decays = values.get("weight_decay", np.full(len(grid.loss), optimizer.weight_decay))
+    # Lengths follow the way from the start to the minimum below it, so the view box changes nothing.
+    below = finish(surface.search(surface.start))
+    side = below.distance if below.enclosed and below.distance else np.linalg.norm(surface.start) or 1.0
+    box = surface.start[:, None] + side * np.array([-0.5, 0.5])
+
+    @cache
+    def finder(decay: float) -> MinimaFinder:
+        return MinimaFinder(surface, optimizer.model_copy(update={"weight_decay": decay}), box)
+
     cells = np.arange(len(grid.loss)).reshape(grid.shape)
 
     def members(block: Array) -> tuple[Array, dict[str, Array]]:
         return surface.start[:, None].repeat(len(block), 1), {name: varied[name][block] for name in varied}
 
     def job(settings: BatchSettings, block: Array) -> Job[Convergence]:
-        return (yield from run_to_end(BatchRun.start(settings, *members(block)), finder, CONVERGED))
+        kinds, firsts = np.unique(decays[block], return_index=True)
+        finders = list(zip(map(finder, kinds.tolist()), map(slice, firsts, [*firsts[1:], None]), strict=True))
+        return (yield from run_to_end(BatchRun.start(settings, *members(block)), finders, CONVERGED))
 
     blocks, jobs = [], []
     for places in product(*(range(len(axis.values)) for axis in whole)):
@@ -138,6 +148,7 @@ def _on_surface(grid: _SweepGrid, surface: Surface, optimizer: Optimizer, steps:
         group = cells[(..., *(index.get(axis, slice(None)) for axis in grid.axes[::-1]))].ravel()
         fixed = optimizer.model_copy(update={axis.name: int(axis.values[index[axis]]) for axis in whole})
         settings = BatchSettings.of(surface, fixed, steps, *members(group[:: len(group) // 7 + 1]))
+        group = group[np.argsort(decays[group], kind="stable")]
         for block in np.array_split(group, math.ceil(len(group) / settings.block())):
             blocks.append(block)
             jobs.append(job(settings, block))
@@ -151,6 +162,8 @@ def _one_by_one(grid: _SweepGrid, problem: Problem, optimizer: Optimizer, steps:
     settings = (_settings_at(grid.axes, *cell) for cell in np.ndindex(grid.shape))
     trials = [Trial(optimizer.model_copy(update=update), steps) for update in settings]
     outcomes: dict[int, Outcome] = {}
+    # Without this, runs that are all stuck on one plateau would all have arrived.
+    reference = finish(problem.search(problem.start))
 
     def so_far() -> SweepMap:
         if done := list(outcomes.values()):
@@ -158,7 +171,7 @@ def _one_by_one(grid: _SweepGrid, problem: Problem, optimizer: Optimizer, steps:
                 raise InputError(error)
             losses = [np.nan if outcome.diverged else outcome.metrics.loss for outcome in done]
             curves = np.array([outcome.curve for outcome in done])
-            grid.record(list(outcomes), losses, steps_to_converge(done[0].steps, curves))
+            grid.record(list(outcomes), losses, steps_to_arrive(done[0].steps, curves, reference.loss))
         return grid.result(problem.floor, len(outcomes) / len(trials))
 
     with closing(TrialRunner(problem, len(trials))) as runner:

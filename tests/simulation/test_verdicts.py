@@ -44,7 +44,8 @@ DEEP = {"dataset": "circles", "size": 500, "hidden": [8, 8, 8], "activation": "t
         (typed("x^2 - y^8", 1, 0), SGD(lr=0.1), 200, "stalled", "at a saddle"),
         (typed("(x+y)^2 - (x-y)^8", 1, 1), SGD(lr=0.1), 200, "stalled", "at a saddle"),
         (typed("(y-x^2)(y-2x^2)", 0, 0), SGD(), 50, "stalled", "at a saddle"),
-        (typed("log(x^2+y^2)", 1, 1), gdsim.LineSearch(), 100, "diverging", "no minimum"),
+        (typed("log(x^2+y^2)", 1, 1), gdsim.LineSearch(), 100, "diverged", "no minimum"),
+        (typed("-exp(-1000(x^2+y^2))", 1.37, 2), SGD(), 100, "stalled", "plateau"),
         (typed("(x-1e6)^2 + y^2", 1000003, 4), SGD(lr=1e-4), 100, "descending", "from 24.5 to 24"),
         (typed("(x-3)^2 + y^2", 0, 1), SGD(lr=0.1, weight_decay=0.1), 1000, "converged", "decay balances"),
         (typed("x^2 - y^2", 1, 0), SGD(lr=0.3), 100, "stalled", "at a saddle"),
@@ -99,7 +100,7 @@ def test_verdict(problem, optimizer, steps, status, words):
 
 def test_crawling_on_raw_features_is_not_convergence():
     problem = {"dataset": "diabetes", "standardize": False, "batch_size": 0}
-    run = outcome(problem, gdsim.SGD(lr=1e-8), steps=100)
+    run = outcome(problem, gdsim.SGD(lr=1e-6, schedule="step", lr_every=2), steps=100)
     data = run.standing.entrant.run.problem.data
     design = np.column_stack([data.train_inputs, np.ones(len(data.train_targets))])
     least = np.linalg.lstsq(design, data.train_targets)[1][0] / len(design) / 2
@@ -151,4 +152,4 @@ def test_an_error_in_a_rule_stops_only_its_own_run(problem, failure):
 def test_a_rule_that_cannot_run_says_why(too_much):
     run = outcome({"dataset": "xor"} | too_much, gdsim.Newton())
     assert run.steps == 0
-    assert "try L-BFGS" in run.reason
+    assert "second derivatives at every step, which is too much" in run.reason

@@ -6,6 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+import gdsim
 from gdsim.errors import Cancelled, InputError
 from gdsim.experiment import Experiment
 from gdsim.optimizers.registry import BUILT_IN
@@ -215,3 +216,14 @@ def test_progress_can_cancel():
 def test_bad_requests_are_refused_before_any_work(make, problem, steps, arguments, message):
     with pytest.raises(InputError, match=message):
         basin_stages(make(problem, steps, kind="sgd"), **arguments)
+
+
+@pytest.mark.parametrize(
+    ("formula", "minima"),
+    [("(relu(x)-1)^2 + y^2", [[1, 0]]), ("x^2 - y^8/1e12", []), ("x^4 + abs(y)^3", [[0, 0]])],
+)
+def test_only_what_a_verdict_accepts_is_a_minimum(formula, minima):
+    problem = {"formula": formula, "start": [-2, 1], "box": [-3, 3, -0.5, 0.5]}
+    experiment = gdsim.Experiment(problem=problem, optimizers=[gdsim.Adam(lr=0.05)], steps=600)
+    found = gdsim.basins(experiment, size=16).minima
+    assert found == pytest.approx(np.reshape(minima, (-1, 2)), abs=0.01)

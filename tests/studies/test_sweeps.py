@@ -3,6 +3,7 @@ import json
 import numpy as np
 import pytest
 
+import gdsim
 from gdsim.errors import InputError
 from gdsim.optimizers import Adam
 from gdsim.optimizers.registry import BUILT_IN
@@ -34,8 +35,8 @@ def test_the_stability_boundary_of_momentum(make):
 
 def test_steps_to_converge_on_a_parabola(make):
     found = sweep(make({"formula": "x^2", "start": [4]}, 100, kind="sgd"), ["lr=0.01:0.4:12"])
-    exact = np.ceil(np.log(0.01 / 4) / np.log(1 - 2 * found.axes[0].values))
-    np.testing.assert_array_equal(found.steps[0], np.where(exact <= 90, exact, np.nan))
+    arrival, rest = np.ceil(np.log([[1e-3], [1e-4]]) / np.log(1 - 2 * found.axes[0].values))
+    np.testing.assert_array_equal(found.steps[0], np.where(rest <= 90, arrival, np.nan))
 
 
 @pytest.mark.parametrize("kind", BUILT_IN)
@@ -97,3 +98,19 @@ def test_an_axis_reads_back_from_its_text():
 def test_bad_requests_are_refused_before_any_work(make, vary, message):
     with pytest.raises(InputError, match=message):
         sweep_stages(make(BLOBS, kind="adam"), vary)
+
+
+@pytest.mark.parametrize("box", [[-5, 5, -5, 5], [-5e4, 5e4, -5e4, 5e4], [0, 1e-3, 0, 1e-3]])
+def test_a_sweep_agrees_with_the_verdicts_whatever_the_decay_and_the_box(box):
+    experiment = gdsim.load("himmelblau").with_problem(box=box).replace(optimizers=[gdsim.SGD()], steps=200)
+    found = gdsim.sweep(experiment, ["weight_decay=0:1:3", "lr=1e-4:1e-2:3"])
+    for cell in np.ndindex(3, 3):
+        run = gdsim.run(experiment.replace(optimizers=[gdsim.SGD(**found.settings_at(*cell))])).runs[0]
+        assert (run.status == "converged") == np.isfinite(found.steps[cell])
+    assert 15 <= found.steps[2, 1] <= 30
+
+
+def test_runs_that_share_a_plateau_have_not_arrived():
+    problem = {"dataset": "moons", "hidden": [8], "init": "zeros", "batch_size": 0}
+    experiment = gdsim.Experiment(problem=problem, optimizers=[gdsim.SGD()], steps=100)
+    assert np.isnan(gdsim.sweep(experiment, ["lr=0.1:1:3"]).steps).all()

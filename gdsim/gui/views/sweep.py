@@ -53,7 +53,7 @@ class SweepPlot(Plot):
 
     def _values(self, sweep: SweepMap) -> tuple[Array, Scale, str]:
         if self.view.measure == "steps":
-            return sweep.steps, Scale(False), "steps to converge"
+            return sweep.steps, Scale(False), "steps to arrive"
         scale = loss_scale(True, sweep.floor, np.nanmin(sweep.loss, initial=0.0))
         return sweep.loss, scale, "final " + scale.title("loss" if sweep.floor is None else "f")
 
@@ -136,7 +136,7 @@ class SweepPlot(Plot):
         captions = [Caption(f"{selected.entrant.label}: {shown}", style=selected.entrant.style)]
         if sweep.diverged.any():
             captions.append(Caption("diverges", swatch=diverged_colour(theme)))
-        return [*captions, Caption("blank: never converges")] if self.view.measure == "steps" else captions
+        return [*captions, Caption("blank: never arrives")] if self.view.measure == "steps" else captions
 
     def _cell(self, sweep: SweepMap, pixel: Array) -> tuple[int, int]:
         point = self.mapping.point(pixel)
@@ -150,7 +150,7 @@ class SweepPlot(Plot):
             return ""
         cell = self._cell(sweep, pixel)
         settings = ", ".join(f"{name} {number(value, 3)}" for name, value in sweep.settings_at(*cell).items())
-        steps = "" if np.isnan(sweep.steps[cell]) else f", converged in {sweep.steps[cell]:,.0f} steps"
+        steps = "" if np.isnan(sweep.steps[cell]) else f", arrived in {sweep.steps[cell]:,.0f} steps"
         outcome = "diverges" if sweep.diverged[cell] else f"loss {number(sweep.loss[cell], 6)}{steps}"
         is_known = not (sweep.pending[cell] or self.studies.is_outdated("sweep"))
         return f"{settings}: {outcome}" if is_known else settings

@@ -1,6 +1,6 @@
 """Finding the minimum that a point lies beside, and telling which minima are the same.
 
-Lengths here are shares of the sides of the surface's box, so they do not change with the zoom.
+Lengths here are shares of the sides of a box, which is the surface's own unless another is given.
 """
 
 from functools import cached_property
@@ -12,7 +12,7 @@ from gdsim.optimizers import Gradient, Optimizer
 from gdsim.optimizers.decay import adds_decay
 from gdsim.problems.surface.surface import Surface
 from gdsim.settings import Array
-from gdsim.tasks.jobs import Job
+from gdsim.tasks.jobs import Job, finish
 
 CELL = 1e-3
 # Keeps round numbers, where minima often are, off the borders of the cells.
@@ -33,11 +33,13 @@ class Minima(NamedTuple):
 class MinimaFinder:
     """Searches the surface plus any weight decay that the optimizer adds to the gradient."""
 
-    def __init__(self, surface: Surface, optimizer: Optimizer) -> None:
-        self._box = np.reshape(surface.box, (-1, 2))
+    def __init__(self, surface: Surface, optimizer: Optimizer, box: Array | None = None) -> None:
+        self._surface, self._box = surface, np.reshape(surface.box if box is None else box, (-1, 2))
         self.sides = np.ptp(self._box, axis=1, keepdims=True)
         self.centre = self._box.mean(axis=1, keepdims=True)
-        self._grad = Gradient(0, 0, None, optimizer.weight_decay if adds_decay(optimizer) else None)
+        self._decay = optimizer.weight_decay if adds_decay(optimizer) else 0.0
+        self._confirmed: dict[tuple[float, ...], bool] = {}
+        self._grad = Gradient(0, 0, None, self._decay or None)
         self._grad.objective = surface
 
     def height(self, w: Array) -> Array:
@@ -135,7 +137,26 @@ class MinimaFinder:
         if len(doubtful):
             confirmed = self._is_minimum(w[:, doubtful], heights[doubtful]) & (radius[doubtful] < 1e-5)
             w[:, doubtful[~confirmed]] = np.nan
+            if len(doubtful := doubtful[confirmed]):
+                centres = doubtful[self._valley_centres(w[:, doubtful])]
+                for centre in np.unique(centres):
+                    if not (yield from self._search_confirms(w[:, centre].copy())):
+                        w[:, doubtful[centres == centre]] = np.nan
         return Minima(w, strict)
+
+    def _search_confirms(self, w: Array) -> Job[bool]:
+        """The search behind verdicts has the last word where the Hessian proves nothing."""
+        cell = tuple(np.floor(w / (self.sides[:, 0] * CELL) + _OFFSET))
+        if cell not in self._confirmed:
+            lower = finish(self._surface.search(w, self._decay))
+            away = self.length((lower.position - w)[:, None])[0]
+            is_level = self.height(w[:, None])[0] - lower.loss <= 1e-6 * self._rise(w[:, None])[0]
+            self._confirmed[cell] = lower.enclosed and bool(away <= _PROBE_RADIUS or is_level)
+            yield 1.0
+        return self._confirmed[cell]
+
+    def _rise(self, w: Array) -> Array:
+        return np.maximum(self._ring(w, _PROBE_RADIUS)[2] - self.height(w), 0)
 
     def _is_minimum(self, w: Array, heights: Array) -> Array:
         """A flat place is a minimum only beside a slope, or if nothing in the box is lower."""
@@ -181,7 +202,7 @@ class MinimaFinder:
         chosen, places = thinned
         w = w[:, chosen]
         heights = self.height(w)
-        rise = np.maximum(self._ring(w, _PROBE_RADIUS)[2] - heights, 0)
+        rise = self._rise(w)
         scaled = w / self.sides
         a, b = np.nonzero(
             np.abs(scaled[:, None] - scaled[..., None]).max(axis=0) < max(_LINK_DISTANCE, 3 * cell)

@@ -74,6 +74,13 @@ class Surface(Problem):
             steep = 1e-4 * abs(self.value(self.start) - self.value(w)) / np.linalg.norm(self.gradient(w))
         smallest = max(float(np.fmin(1e-7 * scale, steep or np.inf)), ROUNDING * np.abs(w).max(), 1e-150)
         found, wall = yield from search_rings(heights, rounding, w, smallest)
+        if not found.distance and wall == math.inf:
+            # The ground is level as far as the rings go, but they can pass over a narrow hollow.
+            sides = (np.linspace(low, high, 129) for low, high in np.reshape(self.box, (-1, 2)))
+            grid = np.reshape(np.meshgrid(*sides), (len(w), -1))
+            lowest = grid[:, heights(grid).argmin()]
+            if (loss := float(heights(lowest[:, None])[0])) < found.loss - found.rounding:
+                return found._replace(loss=loss, distance=math.dist(w, lowest), position=lowest)
         if found.distance:
             return found
         # Rounding hides any fall inside the wall, but the derivatives may still show one.

@@ -165,11 +165,19 @@ class Training(Problem):
             return Obstacle("symmetric-weights", "The units of a hidden layer all have the same weights.")
         if 4 * (dead := self.dead_units(w)) >= units:
             return Obstacle("dead-units", f"{dead:,} of its {units:,} hidden units are dead.")
-        # At this slope, changing the weights by their own length would gain little of what is left.
-        steepness = float(np.linalg.norm(self.whole().gradient(w) + decay * w))
-        if gap > lower.loss and steepness * np.linalg.norm(w) < 0.25 * gap:
-            return Obstacle("plateau", f"It is on a plateau, where the gradient's length is {steepness:.2g}.")
+        has_moved = np.linalg.norm(w - self.start) > 0.01 * np.linalg.norm(w)
+        if has_moved and gap > lower.loss and self._ignores_its_inputs(w):
+            return Obstacle("plateau", "It is on a plateau: it fits shuffled targets about as well.")
         return None
+
+    def _ignores_its_inputs(self, w: Array) -> bool:
+        rows = self._samples[0]
+        shuffled = np.random.default_rng(0).permutation(rows.targets)
+        settings = BatchSettings(self._network, None, len(shuffled), False, False)
+        true, by_chance = (
+            LongBatch(settings, rows.inputs, each).value(w) for each in (rows.targets, shuffled)
+        )
+        return bool(true > 0.98 * by_chance)
 
     def why_no_minimum(self, w: Array) -> str:
         separates = (
