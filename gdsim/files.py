@@ -16,6 +16,7 @@ from typing import Any
 
 import tomli_w
 
+from gdsim.comments import with_comments
 from gdsim.errors import InputError, unknown
 
 MAX_TOML_BYTES = 16_000_000
@@ -124,13 +125,7 @@ def write_toml(path: str | os.PathLike[str], data: Mapping[str, Any]) -> None:
     """Write TOML atomically, and keep the comments of the file that it replaces."""
     with replacing(path) as draft:
         old = Path(path).read_text("utf-8-sig", errors="replace") if Path(path).exists() else ""
-        text = tomli_w.dumps(data)
-        if "#" in old:
-            # Imported here, because most commands never need tomlkit.
-            from gdsim.comments import with_comments
-
-            text = with_comments(text, data, old)
-        content = text.encode()
+        content = with_comments(tomli_w.dumps(data), old).encode()
         if len(content) > MAX_TOML_BYTES:
             raise InputError(
                 f"cannot write {path}: it would be over the limit of {MAX_TOML_BYTES // 10**6} MB"

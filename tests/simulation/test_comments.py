@@ -127,7 +127,7 @@ VALUES = st.recursive(
 def test_no_old_text_changes_the_data(data, pieces):
     new = tomli_w.dumps(data)
     for old in ("".join(pieces), new.replace("\n", " # note\n")):
-        merged = with_comments(new, data, old)
+        merged = with_comments(new, old)
         assert tomllib.loads(merged) == data
     assert merged.count("# note") == new.count("\n")
 
