@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import islice
 from typing import Any
+from unicodedata import normalize
 
 import numpy as np
 
@@ -117,7 +118,9 @@ class Result:
         problem = self.simulation.problem
         columns = ("epoch", "batch_loss", *problem.metric_names, "evaluations")
         if problem.settings.cheap_loss:
-            columns = ("loss", *(problem.names if problem.start.size <= 2 else ()), "evaluations")
+            # x1 is easier than x₁ to type in another program.
+            names = [normalize("NFKC", name) for name in problem.names] if problem.start.size <= 2 else []
+            columns = ("loss", *names, "evaluations")
         yield ("label", "kind", "step", *columns)
         total = len(self.runs) * (self.simulation.steps + 1)
         for number, result in enumerate(self.runs):

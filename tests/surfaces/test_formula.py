@@ -61,7 +61,7 @@ def test_what_people_write(text, expected):
         ("x² + $", 5, "no meaning"),
         ("f(x,y) = x2 + 1", 9, "x^2"),
         ("x3", 0, "x^3"),
-        ("x[1]", 0, "x1 and x2"),
+        ("x[3]", 0, "two at most"),
         ("a1 x", 0, "a_1"),
         ("x1 + y", 5, "two ways"),
         ("1 + sinn(x)", 4, "did you mean 'sin'"),
@@ -88,7 +88,7 @@ def test_what_people_write(text, expected):
         ("max|x, y|", 0, "round brackets"),
         ("y = x + y", 2, "equation"),
         ("x + y = 1", 6, "heading"),
-        ("f(a, b) = a b", 2, "x and y"),
+        ("a + b + c", 8, "two variables at most"),
         ("x + 9^9^9", 4, "too large"),
         ("1e999", 0, "too large"),
         ("x + log(-1)", 4, "undefined"),
@@ -98,7 +98,7 @@ def test_what_people_write(text, expected):
         pytest.param("x+" * 10**6, 1000, "1000 characters", id="long"),
         pytest.param("(" * 400 + "x" + ")" * 400, 335, "64 deep", id="deep"),
         pytest.param("x" * 400, 0, "300 operations", id="large"),
-        pytest.param("+".join(f"a_{n}" for n in range(10, 40)), 120, "24 parameters", id="sliders"),
+        pytest.param("+".join(f"a_{n}" for n in range(10, 40)) + "+x", 120, "24 parameters", id="sliders"),
     ],
 )
 def test_a_mistake_is_named_and_placed(text, position, words):

@@ -31,6 +31,7 @@ from gdsim.workspace.signals import subscribe
 
 _BEFORE = Line("before", "w_{t-1}", "Where it stands before the step.")
 _DIGITS = 6
+_LONGEST_NAME = 5
 
 
 def values_of(frame: Frame, line: Line) -> Any:
@@ -142,6 +143,7 @@ class Inspector(Panel):
                 else values_of(frame, line)
             )
             each.values.setText(_written(values, weight - 1, problem.names))
+            each.values.setToolTip(tooltip(" and ".join(problem.names)) if size <= 2 else "")
             set_lit(each, index == self.playback.line)
             if index == self.playback.line:
                 self._scroller.ensureWidgetVisible(each, 0, 8)
@@ -192,5 +194,6 @@ def _written(values: Any, weight: int, names: Any) -> str:
             return f"{number(values[weight], _DIGITS)}\nnorm {number(float(np.linalg.norm(values)))}"
     if values.size < len(names):
         return number(values[0], _DIGITS)
-    marks = names if names[0] == "x" and len(names[-1]) == 1 else ("w₁", "w₂")
+    # Long names do not fit beside the numbers, and are in the tooltip.
+    marks = names if max(map(len, names)) <= _LONGEST_NAME else ("w₁", "w₂")
     return "\n".join(f"{number(x, _DIGITS)}  {mark}" for x, mark in zip(values, marks, strict=False))

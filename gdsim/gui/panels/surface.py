@@ -25,14 +25,16 @@ class SurfacePanel(Panel):
         )
         self.maths = described(Maths(display, 15, 26), "Typeset formula")
         self.teaches = label(role="note", wrap=True)
-        tip = "Type any f(x, y), such as (1 - x)^2 + 100 (y - x^2)^2. Other letters become sliders."
+        tip = (
+            "Type or paste a formula in one or two variables, such as (1 - x)^2 + 100 (y - x^2)^2. "
+            "Other letters become sliders. A heading such as L(w, b) = chooses the variables."
+        )
         self.formula = Entry("Formula", tip, self._type_formula)
         self.formula.textEdited.connect(self._type_formula)
-        self.formula.editingFinished.connect(lambda: self.editor.history.end_gesture())
-        self.start = [
-            Entry(f"Start {name}", f"The {name} of the start. You can also click the plot.", self._type_start)
-            for name in "xy"
-        ]
+        self.formula.editingFinished.connect(self._finish_formula)
+        self.start = [Entry("Start", "", self._type_start) for _ in range(2)]
+        self._start_caption = label(role="value")
+        self.warning = label(role="note", wrap=True)
         self.mistake = label(role="mistake", wrap=True)
         for entry in (self.formula, *self.start):
             entry.given_up.connect(self._clear_mistake)
@@ -40,7 +42,7 @@ class SurfacePanel(Panel):
         self._settings = SurfaceSettings()
         self._sliders: Form | None = None
         self._slider_slot = column()
-        captions = label("f =", "value"), label("Start", "value")
+        captions = label("f =", "value"), self._start_caption
         for caption, width in zip(captions, (20, 88), strict=True):
             caption.setFixedWidth(width)
         formula, start = row(captions[0], self.formula), row(captions[1], *self.start)
@@ -51,6 +53,7 @@ class SurfacePanel(Panel):
                 self.maths,
                 formula,
                 self.mistake,
+                self.warning,
                 self._slider_slot,
                 start,
                 spacing=4,
@@ -68,7 +71,11 @@ class SurfacePanel(Panel):
         self.formula.show_text(settings.text)
         self.maths.show_latex(surface.formula.latex)
         self.start[1].setVisible(len(settings.start) == 2)
-        for entry, value in zip(self.start, settings.start, strict=False):
+        self._show_warning()
+        listed = ", ".join(surface.names)
+        self._start_caption.setText(f"Start {listed}" if len(listed) <= 6 else "Start")
+        for entry, name, value in zip(self.start, surface.names, settings.start, strict=False):
+            described(entry, f"Start {name}", f"The {name} of the start. You can also click the plot.")
             entry.show_text(exact(value))
         controls = settings.parameter_controls()
         names = [(each.name, each.title) for each in controls]
@@ -78,6 +85,15 @@ class SurfacePanel(Panel):
             self._slider_slot.addWidget(self._sliders)
         self._sliders.show_values(settings.parameters)
         self._sliders.setVisible(bool(controls))
+
+    def _show_warning(self) -> None:
+        """Not during typing: 100 is constant, but it is on the way to 100 (y - x^2)^2."""
+        typing = self.formula.hasFocus() and self.formula.isModified()
+        say(self.warning, "" if typing else self._settings.parsed.warning)
+
+    def _finish_formula(self) -> None:
+        self.editor.history.end_gesture()
+        self._show_warning()
 
     def _choose(self, name: str) -> None:
         if name:
@@ -102,7 +118,7 @@ class SurfacePanel(Panel):
             if len(self._settings.start) == 2:
                 self._plane = self._settings.start, self._settings.box
             elif len(problem.start) == 2 and self._plane and self._plane[1][:2] == problem.box[:2]:
-                # A formula being typed is often in x alone for a moment; y comes back as it was.
+                # A formula being typed often has one variable for a moment; the second comes back as it was.
                 problem = problem.replace(start=(problem.start[0], self._plane[0][1]), box=self._plane[1])
             # The title and description were about the surface that has been typed over.
             cleared = {"title": "", "description": ""} if self._settings.name and not problem.name else {}

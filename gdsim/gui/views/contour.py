@@ -1,4 +1,4 @@
-"""The paths from above, on filled contours; and from the side, for a formula in x alone."""
+"""The paths from above, on filled contours; and from the side, for a formula in one variable."""
 
 from functools import partial
 
@@ -51,7 +51,8 @@ class ContourPlot(RacePlot):
             heights = field.heights(np.linspace(field.home[0], field.home[1], 400)[:, None])
             heights = heights[np.abs(heights) < 1e12]
             low, high = np.quantile(heights, (0, 0.98)) if heights.size else (0, 1)
-            return Axes(self.fitted((*field.home, *padded(low, high, 0.12))), "x", "f(x)")
+            name = field.labels[0]
+            return Axes(self.fitted((*field.home, *padded(low, high, 0.12))), name, f"f({name})")
         return Axes(self.fitted(field.home), field.labels[0], field.labels[1], right_margin=78)
 
     def projection(self, field: HeightField, mapping: Mapping) -> tuple[object, Box, Project]:

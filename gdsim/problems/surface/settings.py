@@ -10,8 +10,8 @@ from pydantic import field_validator, model_validator
 from gdsim.errors import InputError, Progress, no_progress, unknown
 from gdsim.problems.base import Problem, ProblemSettings, register_problem
 from gdsim.problems.surface.catalogue import CatalogueEntry, Parameter, catalogue
-from gdsim.problems.surface.formula import Formula, parse_formula
-from gdsim.problems.surface.formula.latex import name_latex
+from gdsim.problems.surface.formula import Formula, FormulaError, parse_formula
+from gdsim.problems.surface.formula.latex import name_latex, name_text
 from gdsim.problems.surface.surface import MAX_COORDINATE, Surface
 from gdsim.settings import Control, setting
 
@@ -50,27 +50,12 @@ class SurfaceSettings(ProblemSettings):
             raise InputError(unknown("surface", name.lower(), catalogue()))
         return name.lower()
 
-    @field_validator("formula")
-    @classmethod
-    def _readable(cls, text: str) -> str:
-        return text and parse_formula(text).text
-
     @field_validator("start", "box")
     @classmethod
     def _within_reach(cls, numbers: tuple[float, ...]) -> tuple[float, ...]:
         if any(abs(number) > MAX_COORDINATE for number in numbers):
             raise InputError(f"every number must be between -{MAX_COORDINATE:g} and {MAX_COORDINATE:g}")
         return numbers
-
-    @field_validator("box")
-    @classmethod
-    def _roomy(cls, box: tuple[float, ...]) -> tuple[float, ...]:
-        for name, low, high in zip("xy", box[::2], box[1::2], strict=False):
-            if low >= high:
-                raise InputError(f"{name}min ({low:g}) must be below {name}max ({high:g})")
-            if high - low < MIN_WIDTH * max(1, abs(low), abs(high)):
-                raise InputError(f"{name}min and {name}max are too close together to draw")
-        return box
 
     @model_validator(mode="after")
     def _complete(self) -> Self:
@@ -79,9 +64,12 @@ class SurfaceSettings(ProblemSettings):
         filled = self.__dict__  # Frozen from here on.
         if not self.formula:
             filled["name"] = self.name or "bowl"
-        formula, entry = parse_formula(self.text), self.entry
-        _check_count("start", self.start, formula.names)
-        _check_count("box", self.box, tuple(name + end for name in formula.names for end in ("min", "max")))
+        try:
+            formula, entry = self.parsed, self.entry
+        except FormulaError as error:
+            raise error.within("formula") from None
+        _check_count("start", self.start, formula.labels)
+        _check_box(self.box, formula.labels)
         for name in self.parameters:
             if not formula.parameters:
                 raise InputError(f"parameters: the formula has none, so '{name:.60}' has no effect")
@@ -109,11 +97,19 @@ class SurfaceSettings(ProblemSettings):
         """The formula, whether typed or built in."""
         return self.formula or catalogue()[self.name].formula
 
+    @property
+    def parsed(self) -> Formula:
+        """In a typed formula, a name that has a value in `parameters` is never a variable or a function."""
+        return parse_formula(self.text, frozenset(self.parameters if self.formula else ()))
+
+    def file_warning(self, loaded: Problem | None = None) -> str:
+        return self.parsed.warning
+
     def with_formula(self, text: str) -> Self:
         """Another formula, keeping all that still applies. Raises `FormulaError` for a mistake in it."""
-        formula = parse_formula(text)
-        if text.strip() == self.text:
+        if text.strip() == self.text.strip():
             return self
+        formula = self._read_edited(text)
         size = formula.dimensions
         square = self.box[:2] * 2  # For a curve that gains y.
         return self.replace(
@@ -121,8 +117,17 @@ class SurfaceSettings(ProblemSettings):
             formula=text,
             start=(*self.start, _at_shares(square, START_SHARES[0])[1])[:size],
             box=(*self.box, *square)[: 2 * size],
-            parameters={name: value for name, value in self.parameters.items() if name in formula.parameters},
+            parameters={name: self.parameters.get(name, 1.0) for name in formula.parameters},
         )
+
+    def _read_edited(self, text: str) -> Formula:
+        """Where `parameters` is what makes a letter a slider, as a in (w - a)^2, it stays one during edits."""
+        names, fixed = self.parsed.names, frozenset(self.parameters)
+        if _names_in(self.text) != names and _names_in(text, fixed) == names:
+            kept = parse_formula(text, fixed)
+            if not (kept.declared or kept.warning):
+                return kept
+        return parse_formula(text)
 
     def parameter_controls(self) -> list[Control]:
         """A slider for each of the formula's parameters, whose values are in `parameters`."""
@@ -132,7 +137,7 @@ class SurfaceSettings(ProblemSettings):
                 look = self.entry.parameters[name]
             else:
                 reach = 10.0 ** math.ceil(math.log10(min(max(abs(value), 10), MAX_COORDINATE)))
-                look = Parameter(title=name, value=1.0, span=(-reach, reach))
+                look = Parameter(title=name_text(name), value=1.0, span=(-reach, reach))
             text, symbol = f"The value of {name} in the formula", name_latex(name)
             controls.append(
                 Control(name, look.title, text, float, look.value, (), look.span, look.log, symbol)
@@ -155,9 +160,25 @@ class SurfaceSettings(ProblemSettings):
         return Surface(self, seed)
 
 
+def _names_in(text: str, fixed: frozenset[str] = frozenset()) -> tuple[str, ...]:
+    try:
+        return parse_formula(text, fixed).names
+    except FormulaError:
+        return ()
+
+
 def _check_count(field: str, numbers: tuple[float, ...], wanted: tuple[str, ...]) -> None:
     if numbers and len(numbers) != len(wanted):
         raise InputError(f"{field}: should be [{', '.join(wanted)}], not a list of {len(numbers)}")
+
+
+def _check_box(box: tuple[float, ...], names: tuple[str, ...]) -> None:
+    _check_count("box", box, tuple(name + end for name in names for end in ("min", "max")))
+    for name, low, high in zip(names, box[::2], box[1::2], strict=False):
+        if low >= high:
+            raise InputError(f"box: {name}min ({low:g}) must be below {name}max ({high:g})")
+        if high - low < MIN_WIDTH * max(1, abs(low), abs(high)):
+            raise InputError(f"box: {name}min and {name}max are too close together to draw")
 
 
 def _at_shares(box: tuple[float, ...], shares: tuple[float, ...]) -> tuple[float, ...]:

@@ -11,7 +11,6 @@ from gdsim.formatting import exact
 from gdsim.problems.base import Obstacle, Problem
 from gdsim.problems.search import ROUNDING, Reference, decayed
 from gdsim.problems.surface.bounds import Bounds
-from gdsim.problems.surface.formula import parse_formula
 from gdsim.problems.surface.obstacles import find_obstacle, newton_distance
 from gdsim.problems.surface.rings import rounding_of, search_rings
 from gdsim.settings import Array
@@ -32,7 +31,7 @@ class Surface(Problem):
     def __init__(self, settings: Any, seed: int) -> None:
         """`settings` are `SurfaceSettings`."""
         super().__init__(settings, seed, np.array(settings.start))
-        self.formula, self.entry = parse_formula(settings.text), settings.entry
+        self.formula, self.entry = settings.parsed, settings.entry
         self.box, self.noise, self.parameters = settings.box, settings.noise, settings.parameters
         self._parameters = tuple(self.parameters[name] for name in self.formula.parameters)
         known = self.entry.minima_for(self.parameters) if self.entry else ()
@@ -46,7 +45,7 @@ class Surface(Problem):
 
     @property
     def names(self) -> tuple[str, ...]:
-        return self.formula.names
+        return self.formula.labels
 
     @cached_property
     def bounds(self) -> Bounds:

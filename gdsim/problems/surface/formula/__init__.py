@@ -8,10 +8,11 @@ from typing import Any
 import numpy as np
 
 from gdsim.expressions import Node, compile_function, differentiate, in_order, variable
+from gdsim.problems.surface.formula.dependence import is_constant
 from gdsim.problems.surface.formula.grammar import parse
-from gdsim.problems.surface.formula.latex import abridged
+from gdsim.problems.surface.formula.latex import abridged, name_text
 from gdsim.problems.surface.formula.tokens import start_of, tokenize
-from gdsim.problems.surface.formula.words import FormulaError, coordinate, is_parameter
+from gdsim.problems.surface.formula.words import CONSTANTS, FormulaError
 from gdsim.settings import Array
 
 __all__ = ["Formula", "FormulaError", "parse_formula"]
@@ -60,13 +61,31 @@ class Formula:
     names: tuple[str, ...]
     parameters: tuple[str, ...]
     value: Node
+    declared: bool
+    """Whether a heading names the variables."""
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return parse_formula, (self.text,)
+        return parse_formula, (self.text, frozenset(self.parameters))
 
     @property
     def dimensions(self) -> int:
         return len(self.names)
+
+    @property
+    def labels(self) -> tuple[str, ...]:
+        """The variables as they are shown."""
+        return tuple(map(name_text, self.names))
+
+    @cached_property
+    def warning(self) -> str:
+        """A sentence if the formula is valid, but probably not what was meant."""
+        if is_constant(self.value, self.names):
+            return (
+                f"The formula does not depend on {' or '.join(self.labels)}, so there is no slope to descend."
+            )
+        if self.names == ("x", "y") and "z" in self.parameters and not self.declared:
+            return "A formula has two variables at most, so z is a parameter. If you meant that, begin with f(x, y) =."
+        return ""
 
     @cached_property
     def gradient(self) -> tuple[Node, ...]:
@@ -96,18 +115,18 @@ class Formula:
 
 
 @lru_cache(maxsize=64)
-def parse_formula(text: str) -> Formula:
-    """Read a formula, or raise `FormulaError` at its first mistake."""
+def parse_formula(text: str, fixed: frozenset[str] = frozenset()) -> Formula:
+    """Read a formula, or raise `FormulaError` at its first mistake. Names in `fixed` are parameters."""
     if len(text) > MAX_LENGTH:
         raise FormulaError(f"the formula is longer than the limit of {MAX_LENGTH} characters", MAX_LENGTH)
-    tokens = tokenize(text)
+    tokens, names, heading = tokenize(text, fixed)
     phrase = parse(tokens, len(text))
     if sum(bool(node.arguments) for node in in_order([phrase.node])) > MAX_OPERATIONS:
         raise FormulaError(f"the formula is larger than the limit of {MAX_OPERATIONS} operations", 0)
-    letters = [token for token in tokens if token.type == "NAME"]
-    parameters = list(dict.fromkeys(filter(is_parameter, letters)))
+    letters = dict.fromkeys(token for token in tokens if token.type == "NAME")
+    parameters = [letter for letter in letters if letter not in (*names, *CONSTANTS)]
     if len(parameters) > MAX_PARAMETERS:
         position = start_of(parameters[MAX_PARAMETERS])
         raise FormulaError(f"the formula has more than the limit of {MAX_PARAMETERS} parameters", position)
-    names = ("x",) if set(map(coordinate, letters)) - {""} == {"x"} else ("x", "y")
-    return Formula(text, abridged(phrase.latex), names, tuple(map(str, parameters)), phrase.node)
+    latex = abridged(phrase.latex)
+    return Formula(text, latex, names, tuple(map(str, parameters)), phrase.node, bool(heading.variables))

@@ -10,7 +10,7 @@ from lark import Lark, Token, Transformer, UnexpectedToken, v_args
 from gdsim.expressions import Node, as_node, variable
 from gdsim.problems.surface.formula.latex import bracketed, name_latex, number_latex
 from gdsim.problems.surface.formula.tokens import start_of
-from gdsim.problems.surface.formula.words import CONSTANTS, FUNCTIONS, FormulaError, coordinate
+from gdsim.problems.surface.formula.words import CONSTANTS, FUNCTIONS, FormulaError, root
 
 MAX_DEPTH = 64
 
@@ -21,13 +21,14 @@ GRAMMAR = """
 ?signed: factor | (PLUS | MINUS) signed -> sign
 ?factor: simple | closed | closed POWER signed -> power | head bare -> bare_call
 ?simple: leaf | leaf POWER signed -> power
-?closed: group | head OPEN sum (COMMA sum)* CLOSE -> call
-?bare: run | MINUS run -> sign
+?closed: group | call
+call: head OPEN sum (COMMA sum)* CLOSE
+?bare: run | MINUS run -> sign | call | call POWER signed -> power
 ?run: simple | run simple -> adjoin_bare
 head: FUNCTION | FUNCTION POWER MINUS? (leaf | group)
 group: OPEN sum CLOSE
-leaf: NUMBER -> number | NAME -> name
-%declare NUMBER NAME FUNCTION PLUS MINUS TIMES OVER POWER COMMA OPEN CLOSE
+leaf: NUMBER -> number | NAME -> name | FRACTION group group -> fraction | ROOT group group -> root
+%declare NUMBER NAME FUNCTION FRACTION ROOT PLUS MINUS TIMES OVER POWER COMMA OPEN CLOSE
 """
 
 
@@ -85,7 +86,7 @@ class _Builder(Transformer[Token, Phrase]):
         return _phrase(as_node(float(token)), number_latex(token), binding, token)
 
     def name(self, token: Token) -> Phrase:
-        node = as_node(CONSTANTS[token]) if token in CONSTANTS else variable(coordinate(token) or str(token))
+        node = as_node(CONSTANTS[token]) if token in CONSTANTS else variable(str(token))
         return _phrase(node, name_latex(token), Binding.ATOM, token)
 
     def group(self, opener: Token, inner: Phrase, closer: Token) -> Phrase:
@@ -109,12 +110,15 @@ class _Builder(Transformer[Token, Phrase]):
         before = bracketed(left.latex) if left.binding == Binding.SUM else left.latex
         after = right.within(Binding.PRODUCT)
         gap = r" \cdot " if after[0].isdigit() or after.startswith(r"\frac") else " "
-        if right.opening == "FUNCTION":
+        if right.opening == "FUNCTION" and gap == " ":
             gap = r" \, "
+        if before[-1] in "σγΓ" and after.startswith(r"\left("):
+            # Without the dot it would look like a function.
+            gap = r" \cdot "
         return _phrase(left.node * right.node, before + gap + after, Binding.PRODUCT, left, right)
 
     def adjoin(self, left: Phrase, right: Phrase) -> Phrase:
-        touching = left.end == right.start and right.opening == "NAME"
+        touching = left.end == right.start and right.opening in ("NAME", "ROOT")
         if left.ending == "divisor" or (left.ending == "numeric divisor" and touching):
             raise _ambiguous("(1/2) x or 1/(2x)", right.start)
         if left.ending == "exponent" and touching:
@@ -124,7 +128,8 @@ class _Builder(Transformer[Token, Phrase]):
         return self.multiply(left, None, right)
 
     def adjoin_bare(self, left: Phrase, right: Phrase) -> Phrase:
-        if left.node.number is None and left.end < right.start:
+        apart = left.end < right.start or {left.opening, right.opening} & {"FRACTION", "ROOT"}
+        if left.node.number is None and apart:
             raise _ambiguous("sin(x) y or sin(x y)", right.start)
         return self.adjoin(left, right)
 
@@ -136,11 +141,22 @@ class _Builder(Transformer[Token, Phrase]):
         numeric = right.opening == "NUMBER" and right.binding == Binding.ATOM
         return replace(quotient, ending="numeric divisor" if numeric else "divisor")
 
+    def fraction(self, command: Token, top: Phrase, bottom: Phrase) -> Phrase:
+        quotient = self.divide(top, command, bottom)
+        return replace(quotient, start=start_of(command), opening=command.type, ending="")
+
+    def root(self, command: Token, degree: Phrase, value: Phrase) -> Phrase:
+        if degree.node.number == 0:
+            raise FormulaError("there is no root of degree 0", degree.start)
+        shown = "" if degree.latex == "2" else f"[{degree.latex}]"
+        latex = rf"\sqrt{shown}{{{value.latex}}}"
+        return _phrase(root(value.node, degree.node), latex, Binding.ATOM, command, degree, value, nests=True)
+
     def power(self, base: Phrase, _: Token, exponent: Phrase) -> Phrase:
         latex = f"{base.within(Binding.ATOM)}^{{{exponent.latex}}}"
         power = _phrase(base.node**exponent.node, latex, Binding.POWER, base, exponent, nests=True)
         # 3x^2y is everyday notation; e^2x is not.
-        unclear = base.node.number is not None and exponent.opening != "OPEN"
+        unclear = base.node.number is not None and exponent.opening not in ("OPEN", "FRACTION")
         return replace(power, ending="exponent") if unclear else power
 
     def head(self, function: Token, *raised: Token | Phrase) -> tuple[Token, Phrase | None]:
@@ -203,6 +219,8 @@ def parse(tokens: list[Token], length: int) -> Phrase:
         raise FormulaError(f"a value is missing after '{previous}'", length)
     if found.type == "COMMA":
         reason = "a comma only separates the arguments of a function; decimals take a point, as in 1.5"
+    elif previous == "/" == found:
+        reason = "there is no '//'; write floor(x/y)"
     elif previous is not None and previous.type == "FUNCTION":
         reason = f"{previous} needs its argument in brackets, as in {previous}(x)"
     else:

@@ -4,6 +4,7 @@ import re
 from itertools import accumulate
 
 MAX_TYPESETTING_WORK = 1000
+_SUBSCRIPTS = str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉")
 _PIECE = re.compile(r"\\left.|\\right.|\\[a-z]+|\\,|.")
 
 
@@ -13,7 +14,15 @@ def bracketed(latex: str) -> str:
 
 def name_latex(name: str) -> str:
     letter, _, index = name.partition("_")
+    if len(letter) > 1 or "_" in index:
+        return r"\mathrm{" + name.replace("_", r"\_") + "}"
     return f"{letter}_{{{index}}}" if index else letter.replace("π", r"\pi")
+
+
+def name_text(name: str) -> str:
+    """For where nothing is typeset: θ₀ for θ_0."""
+    letter, _, index = name.partition("_")
+    return letter + index.translate(_SUBSCRIPTS) if index.isdigit() else name
 
 
 def number_latex(typed: str) -> str:

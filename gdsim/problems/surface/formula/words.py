@@ -3,13 +3,13 @@
 import math
 import re
 import unicodedata
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from difflib import get_close_matches
 from functools import partial, reduce
 
 from gdsim.errors import InputError
-from gdsim.expressions import Node, apply
+from gdsim.expressions import Node, apply, as_node
 
 
 class FormulaError(InputError):
@@ -40,6 +40,18 @@ def _named(name: str) -> str:
     return rf"\mathrm{{{name}}}"
 
 
+def root(value: Node, degree: Node) -> Node:
+    """An odd root of a negative number is real."""
+    if degree.number is not None and degree.number % 2 == 1:
+        return apply("sign", value) * abs(value) ** (1 / degree)
+    return value ** (1 / degree)
+
+
+def _softplus(a: Node) -> Node:
+    """Neither branch overflows where it is used."""
+    return apply("where", a > 0, a + apply("log", 1 + apply("exp", -a)), apply("log", 1 + apply("exp", a)))
+
+
 _ONE_NAME = ("sin", "cos", "tan", "arcsin", "arccos", "arctan", "sinh", "cosh", "tanh", "exp", "log", "sqrt")
 FUNCTIONS = {name: _plain(name) for name in _ONE_NAME} | {
     "ln": _plain("log", r"\ln"),
@@ -54,6 +66,11 @@ FUNCTIONS = {name: _plain(name) for name in _ONE_NAME} | {
     "max": Function(r"\max", lambda *values: reduce(partial(apply, "maximum"), values), None),
     "min": Function(r"\min", lambda *values: reduce(partial(apply, "minimum"), values), None),
     "hypot": Function(_named("hypot"), lambda a, b: (a**2 + b**2) ** 0.5, 2),
+    "cbrt": Function(_named("cbrt"), lambda a: root(a, as_node(3))),
+    "log1p": Function(_named("log1p"), lambda a: apply("log", 1 + a)),
+    "expm1": Function(_named("expm1"), lambda a: apply("exp", a) - 1),
+    "square": Function(_named("square"), lambda a: a**2),
+    "softplus": Function(_named("softplus"), _softplus),
     "sec": Function(r"\sec", lambda a: 1 / apply("cos", a)),
     "csc": Function(r"\csc", lambda a: 1 / apply("sin", a)),
     "cot": Function(r"\cot", lambda a: 1 / apply("tan", a)),
@@ -64,14 +81,26 @@ FUNCTIONS = {name: _plain(name) for name in _ONE_NAME} | {
 CONSTANTS = {"e": math.e, "π": math.pi}
 
 _GREEK = "alpha beta gamma delta epsilon zeta eta theta kappa mu nu pi rho sigma tau phi chi psi omega"
-_SYNONYMS = {name: unicodedata.lookup(f"greek small letter {name}") for name in _GREEK.split()} | {
-    "lambda": "λ",
+GREEK = {name: unicodedata.lookup(f"greek small letter {name}") for name in _GREEK.split()}
+GREEK |= {"lambda": "λ", "iota": "ι", "upsilon": "υ", "xi": "ξ"}
+# Without a backslash, xi is x times i.
+_SYNONYMS = {name: letter for name, letter in GREEK.items() if name != "xi"} | {
     "asin": "arcsin",
     "acos": "arccos",
     "atan": "arctan",
     "arctan2": "atan2",
     "log_2": "log2",
     "log_10": "log10",
+    "log_{2}": "log2",
+    "log_{10}": "log10",
+    "log₂": "log2",
+    "log₁₀": "log10",
+    "log_e": "ln",
+    "log_{e}": "ln",
+    "absolute": "abs",
+    "ceiling": "ceil",
+    "expit": "sigmoid",
+    "logistic": "sigmoid",
     "sgn": "sign",
     "fabs": "abs",
     "power": "pow",
@@ -80,23 +109,35 @@ _SYNONYMS = {name: unicodedata.lookup(f"greek small letter {name}") for name in 
 }
 _KNOWN = {name: name for name in [*FUNCTIONS, "x", "y", "e"]} | _SYNONYMS
 LETTER = "[A-Za-zΑ-ΡΣ-Ωα-ω]"
-_PART = re.compile(rf"(?ai:{'|'.join(sorted(_KNOWN, key=len, reverse=True))})|{LETTER}")
-_INDEX = re.compile(r"_?[0-9]+|_\{[0-9]+\}|[₀-₉]+|\[[0-9]+\]")
+_PART = re.compile(rf"(?ai:{'|'.join(map(re.escape, sorted(_KNOWN, key=len, reverse=True)))})|{LETTER}")
+INDEX = (
+    rf"[0-9]+|[₀-₉]+|\s*_\s*(?:[0-9]+|{LETTER}(?!{LETTER})|\{{\s*(?:[0-9]+|{LETTER}+)\s*\}})"
+    r"|\[\s*[0-9]+\s*\]|\s*\(\s*[0-9]\s*\)"
+)
+_INDEX = re.compile(INDEX)
+RUNNING_INDEX = r"\[\s*(?:-[0-9]|[ijkn])\s*\]"
 _BRACKET = re.compile(r"\s*[(\[{]")
-_COORDINATE = re.compile(r"[xy]|[xwθ]_[12]")
 
 
-def coordinate(name: str) -> str:
-    """The coordinate, "x" or "y", that a name stands for, or "" for any other name."""
-    return ("y" if name[-1] in "y2" else "x") if _COORDINATE.fullmatch(name) else ""
+def single_name(text: str) -> str:
+    """The name, such as θ_0 for `theta0`, if the text is just one; otherwise ""."""
+    found = _PART.match(text)
+    if not found:
+        return ""
+    name, index = _KNOWN.get(found[0].lower(), found[0]), text[found.end() :]
+    return name if not index else _indexed(name, index) if _INDEX.fullmatch(index) else ""
 
 
-def is_parameter(name: str) -> bool:
-    return not (name in FUNCTIONS or name in CONSTANTS or coordinate(name))
+def read_word(
+    text: str, start: int, declared: Collection[str] = (), fixed: Collection[str] = ()
+) -> list[tuple[str, int, int]]:
+    """The names in the run of letters at `start`, each with where it starts and ends.
 
-
-def read_word(text: str, start: int) -> list[tuple[str, int, int]]:
-    """The names in the run of letters at `start`, each with where it starts and ends."""
+    A heading may have `declared` names of any length. Those in `fixed` are parameters, and so not vectors.
+    """
+    for word in sorted(declared, key=len, reverse=True):
+        if not single_name(word) == word and re.match(rf"{word}(?![A-Za-z0-9_])", text[start:]):
+            return [(word, start, start + len(word))]
     parts = []
     end = start
     while found := _PART.match(text, end):
@@ -104,51 +145,43 @@ def read_word(text: str, start: int) -> list[tuple[str, int, int]]:
         if found[0] in ("Asin", "Acos", "Atan"):
             rest = found[0][1:]
             raise FormulaError(f"'{found[0]}' is ambiguous; write A*{rest} or arc{rest}", found.start())
-        if name not in FUNCTIONS and name != "π" and (index := _INDEX.match(text, end)):
-            parts.append((name, found.start(), index.end()))
-            _check_word(text, parts)
-            return [*parts[:-1], (_indexed(name, index[0], found.start()), found.start(), index.end())]
+        if name not in FUNCTIONS and name != "π":
+            if re.match(RUNNING_INDEX, text[end:]):
+                raise FormulaError(f"an index is 0, 1 or 2, as in {found[0]}[0]", end)
+            index = _INDEX.match(text, end)
+            if index and not ("(" in index[0] and name in ("e", "σ", "γ", "Γ", *fixed)):
+                _check_word(text, [*parts, (name, found.start(), index.end())], declared)
+                return [*parts, (_indexed(name, index[0]), found.start(), index.end())]
         parts.append((name, found.start(), end))
-    _check_word(text, parts)
+    _check_word(text, parts, declared)
     return parts
 
 
-def _indexed(letter: str, index: str, position: int) -> str:
-    digits = unicodedata.normalize("NFKC", index).strip("_{}[]")
-    letter = "w" if letter == "W" else letter
-    name = f"{letter}_{digits}"
-    if index[0] == "[":
-        advice = "call the variables x and y, or x1 and x2"
-    elif coordinate(name):
-        return name
-    elif letter in "xywθe":
-        advice = f"the variables are x and y, or x1 and x2, and a power is written {letter}^{digits}"
-    elif index[0] in "0123456789":
-        advice = f"write {letter}^{digits} for a power or {name} for a parameter"
-    else:
-        return name
-    raise FormulaError(f"cannot read '{letter}{index}'; {advice}", position)
+def _indexed(letter: str, index: str) -> str:
+    subscript = re.sub(r"[\W_]", "", unicodedata.normalize("NFKC", index))
+    return f"{'w' if letter == 'W' else letter}_{subscript}"
 
 
-def _check_word(text: str, parts: list[tuple[str, int, int]]) -> None:
+def _check_word(text: str, parts: list[tuple[str, int, int]], declared: Collection[str]) -> None:
     """Refuse what is more likely a misspelt or unknown name than a product of letters."""
     names = [name for name, _, _ in parts]
     start, end = parts[0][1], parts[-1][2]
     called = bool(_BRACKET.match(text, end))
-    parameters = sum(map(is_parameter, names))
+    unknown = [name not in (*FUNCTIONS, *CONSTANTS, "x", "y", *declared) for name in names]
     if names[-1] in FUNCTIONS and re.match(r"[0-9.]" if "log" in names[-1] else r"[0-9]+\s*\(", text[end:]):
         word = text[start:end] + re.split(r"\W", text[end:])[0]
     elif len(names) == 1:
         return
     else:
         if any(name in FUNCTIONS for name in names):
-            doubtful = parameters or "e" in names or (called and names[-1] not in FUNCTIONS)
+            doubtful = any(unknown) or "e" in names or (called and names[-1] not in FUNCTIONS)
         else:
-            doubtful = parameters > 1 or (called and ("e" in names or any(map(is_parameter, names[1:]))))
+            doubtful = sum(unknown) > 1 or (called and ("e" in names or any(unknown[1:])))
         if not doubtful:
             return
         word = text[start:end]
     nearest = get_close_matches(word.lower(), FUNCTIONS, n=1)
-    hint = f"did you mean '{nearest[0]}'?" if nearest else "a parameter is one letter"
+    hint = "it is not one that gdsim has" if called else "a name is one letter, unless a heading declares it"
+    hint = f"did you mean '{nearest[0]}'?" if nearest else hint
     what = "function" if called else "name"
     raise FormulaError(f"unknown {what} '{word[:30]}'; {hint} (a product is written a*b)", start)
