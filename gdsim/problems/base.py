@@ -65,6 +65,11 @@ class ProblemSettings(Settings):
         """What the window shows when this kind is first chosen."""
         return cls.parse({})
 
+    @classmethod
+    def upgraded(cls, table: Mapping[str, Any]) -> Mapping[str, Any]:
+        """The table, changed where needed so that one saved by an earlier version means what it did."""
+        return table
+
     @property
     def subject(self) -> tuple[Any, ...]:
         return self.kind, *(getattr(self, name) for name in self.identity)
@@ -86,7 +91,7 @@ class ProblemSettings(Settings):
         return ""
 
     def file_warning(self, loaded: "Problem | None" = None) -> str:
-        """A sentence if the data that was `loaded`, or else its file, is not what was saved with."""
+        """A sentence to show on opening. Here, if the data that was `loaded`, or its file, has changed."""
         saved = self.saved_fingerprint
         if saved and (loaded.fingerprint if loaded else fingerprint(self.data_file)) not in ("", saved):
             return f"{Path(self.data_file).name} has changed since this experiment was saved."
@@ -248,4 +253,4 @@ def parse_problem(given: Any) -> ProblemSettings:
     kind = str(lowered.get("kind", next(implied, "surface"))).lower()
     if kind not in PROBLEMS:
         raise InputError(unknown("kind", kind, PROBLEMS))
-    return PROBLEMS[kind].model_validate(given)
+    return PROBLEMS[kind].model_validate(PROBLEMS[kind].upgraded(given))

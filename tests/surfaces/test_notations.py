@@ -224,11 +224,15 @@ READ = [
         x :: Floor[x] + Ceiling[x]
     """),
     (lambda a: max(0, 1 - a), "x :: \\mathrm{ReLU}(1-x)\nm :: \\text{max}(0, 1-m)\nx :: tf.nn.relu(1-x)"),
-    (lambda a: atan(a) + asin(tanh(a)), "x :: \\arctan x + \\arcsin(\\tanh x)\nx :: ArcTan[x] + ArcSin[Tanh[x]]"),
+    (lambda a: atan(a) + asin(tanh(a)), r"""
+        x :: \arctan x + \arcsin(\tanh x)
+        x :: ArcTan[x] + ArcSin[Tanh[x]]
+    """),
     (lambda a, b: atan2(b, a), "x y :: np.arctan2(y, x)\nx y :: \\operatorname{atan2}(y, x)"),
     (lambda a: 2**a + 1.5e-3 * a, "x :: 2.^x + 1.5e-3.*x\nx :: 2^x + 1.5 \\times 10^{-3} x"),
     (lambda a: e ** (a / 2) * sqrt(2) * a, "x :: e^\\frac{x}{2}\\sqrt{2}x\nx :: e^{x/2}\\sqrt2 x"),
     (lambda a: 1 / (1 + 1 / (1 + a * a)), r"x :: \cfrac{1}{1+\cfrac{1}{1+x^2}}"),
+    (lambda a, b: exp(a) + exp(b), "x₁ x₂ :: e^x_1 + e^x_2\nx₁ x₂ :: e^{x_1} + \\mathrm e^{x_{2}}"),
     (lambda a: -(a**2), "A1 :: =-(A1^2)\nA1 :: =0-A1^2\nx :: -x.^2"),
 ]  # fmt: skip
 

@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 import tomli_w
 
+import gdsim
 from gdsim.errors import InputError
 from gdsim.problems.surface import SurfaceSettings
 from gdsim.problems.surface.formula import FormulaError
@@ -124,3 +125,48 @@ def test_without_noise_a_step_sees_the_surface_itself():
     surface = SurfaceSettings().build(0)
     assert surface.objective(3) is surface
     assert not surface.noisy
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["7", "x - x", "0*x", "0 sin(w)", "x/x", "x^0", "(x+1)^2 - x^2 - 2x", "sin^2 x + cos^2 x", "L(w) = a"],
+)
+def test_a_formula_that_does_not_depend_on_its_variables_says_so(text):
+    assert "does not depend on" in SurfaceSettings(formula=text).file_warning()
+
+
+@pytest.mark.parametrize("text", ["floor(x)", "relu(x - 1e9)", "exp(-1e9 (x - 3.3)^2)", "1e-300 x", "0x + y"])
+def test_one_that_is_only_flat_nearly_everywhere_does_not(text):
+    assert not SurfaceSettings(formula=text).file_warning()
+
+
+def test_a_third_coordinate_that_became_a_slider_is_pointed_out():
+    assert "z is a slider" in SurfaceSettings(formula="x^2 + y^2 + z^2").file_warning()
+    assert not SurfaceSettings(formula="f(x, y) = x^2 + y^2 + z^2").file_warning()
+
+
+def test_a_letter_with_a_value_is_a_parameter_and_stays_one_in_edits():
+    settings = SurfaceSettings(formula="(w - a)^2", parameters={"a": 3})
+    assert pickle.loads(pickle.dumps(settings.parsed)).names == ("w",)
+    assert settings.with_formula("(w - a)^4").build(0).value([1]) == 16
+    assert settings.with_formula("a^2 + b^2").parsed.names == ("a", "b")
+
+
+def test_what_was_typed_on_the_way_does_not_change_the_reading():
+    settings = SurfaceSettings().with_formula("x + sigma").with_formula("x + sigma(x)")
+    assert settings.build(0).value([0]) == 0.5
+    with pytest.raises(FormulaError, match="unknown function"):
+        settings.with_formula("x + g").with_formula("x + g(x)")
+
+
+def test_messages_and_csv_files_use_the_formulas_names(tmp_path):
+    with pytest.raises(InputError, match=r"start: should be \[w, b\]"):
+        SurfaceSettings.parse({"formula": "w^2 + b^2", "start": [1]})
+    problem = {"formula": "L(b, w1) = w1^2 + 2b^2", "start": [1, 3]}
+    experiment = gdsim.Experiment(problem=problem, optimizers=[{"kind": "sgd", "lr": 0.1}], steps=1)
+    gdsim.run(experiment).save_csv(tmp_path / "steps.csv")
+    header, _, last = (
+        line.split(",") for line in (tmp_path / "steps.csv").read_text("utf-8-sig").splitlines()
+    )
+    assert header[4:6] == ["b", "w1"]
+    assert list(map(float, last[4:6])) == pytest.approx([0.6, 2.4])

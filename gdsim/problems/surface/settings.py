@@ -1,11 +1,11 @@
 """The settings of a surface: a built-in one or a typed formula, with its start, view and parameters."""
 
 import math
-from collections.abc import Sequence
-from typing import Literal, Self
+from collections.abc import Mapping, Sequence
+from typing import Any, Literal, Self
 
 import numpy as np
-from pydantic import field_validator, model_validator
+from pydantic import SerializerFunctionWrapHandler, field_validator, model_serializer, model_validator
 
 from gdsim.errors import InputError, Progress, no_progress, unknown
 from gdsim.problems.base import Problem, ProblemSettings, register_problem
@@ -13,6 +13,7 @@ from gdsim.problems.surface.catalogue import CatalogueEntry, Parameter, catalogu
 from gdsim.problems.surface.formula import Formula, FormulaError, parse_formula
 from gdsim.problems.surface.formula.latex import name_latex, name_text
 from gdsim.problems.surface.surface import MAX_COORDINATE, Surface
+from gdsim.problems.surface.upgrade import upgraded
 from gdsim.settings import Control, setting
 
 MIN_WIDTH = 1e-12
@@ -84,6 +85,15 @@ class SurfaceSettings(ProblemSettings):
         filled["box"] = self.box or _grown(box, self.start)
         return self
 
+    @classmethod
+    def upgraded(cls, table: Mapping[str, Any]) -> Mapping[str, Any]:
+        return upgraded(table)
+
+    @model_serializer(mode="wrap")
+    def _without_empty_name(self, dump: SerializerFunctionWrapHandler) -> dict[str, Any]:
+        """An empty name marks a file from gdsim 0.1; see `upgrade`."""
+        return {key: value for key, value in dump(self).items() if key != "name" or value}
+
     def __hash__(self) -> int:
         return hash((self.text, self.start, self.box, *self.parameters.values(), self.noise))
 
@@ -121,7 +131,7 @@ class SurfaceSettings(ProblemSettings):
         )
 
     def _read_edited(self, text: str) -> Formula:
-        """Where `parameters` is what makes a letter a slider, as a in (w - a)^2, it stays one during edits."""
+        """Where `parameters` is what makes a letter a slider, as a in (w - a)^2, it stays one in edits."""
         names, fixed = self.parsed.names, frozenset(self.parameters)
         if _names_in(self.text) != names and _names_in(text, fixed) == names:
             kept = parse_formula(text, fixed)

@@ -84,7 +84,9 @@ class Formula:
                 f"The formula does not depend on {' or '.join(self.labels)}, so there is no slope to descend."
             )
         if self.names == ("x", "y") and "z" in self.parameters and not self.declared:
-            return "A formula has two variables at most, so z is a parameter. If you meant that, begin with f(x, y) =."
+            return (
+                "z is a slider, as there are two variables at most. If that is meant, begin with f(x, y) =."
+            )
         return ""
 
     @cached_property

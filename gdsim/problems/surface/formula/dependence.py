@@ -14,7 +14,7 @@ _PRIME = 2**127 - 1
 
 
 def is_constant(value: Node, variables: Collection[str]) -> bool:
-    """True for `x - x` and `0 sin(x)`. It misses identities that need more than algebra, as log(exp(x)) - x."""
+    """True for `x - x` and `0 sin(x)`. It misses what needs more than algebra, as log(exp(x)) - x."""
     try:
         return _evaluate(value, variables, 0) == _evaluate(value, variables, 1)
     except ValueError:  # A division by zero, or an infinite constant.

@@ -8,7 +8,8 @@ from gdsim.problems.surface.formula.words import CONSTANTS, FUNCTIONS, LETTER, F
 _NAME = r"[^\W\d]\w*(?:\{[\w ]+\})?"
 _LIST = r"(?P<list>[^()=:]*?)"
 _FORMS = [
-    re.compile(rf"\s*+{form}")
+    # Spaces are never given back, or a long run of them would take seconds.
+    re.compile(rf"\s*{form}".replace(r"\s*", r"\s*+"))
     for form in (
         rf"(?:{_NAME}\s*=\s*)?@\s*\({_LIST}\)",
         rf"(?:{_NAME}\s*=\s*)?lambda\s{_LIST}:(?!=)",

@@ -128,7 +128,7 @@ def _simplify_code(source: Source) -> None:
     source.replace(rf"{modules}\.(?={LETTER})", " ")
     # MATLAB's and Julia's dots, which apply an operation to each element.
     source.replace(r"@\.|\.(?=[-+*/^])|(?<=\w)\.(?=\()", "")
-    source.replace(r"\[\[(\d)\]\]", ["[", 1, "]"])
+    source.replace(r"(?<=[^\W\d])\[\[(\d)\]\]", ["[", 1, "]"])
     source.replace(r"(?i)\bpi\(\)", " π ")
     source.replace(r"\$?\b([A-Z])\$?(\d+)\b", [1, 2])
     source.replace(r"(?i)\bnorm[(\[]\s*[\[{]([^][{},]+,[^][{},]+)[\]}]\s*[)\]]", [" hypot(", 1, ")"])
@@ -137,7 +137,7 @@ def _simplify_code(source: Source) -> None:
 
 def _move_indices_before_powers(source: Source) -> None:
     """x^2_1 is x_1^2."""
-    source.replace(r"(?<=[^\W\d]|‖)(\^(?:\w|\{[^{}]*\}))(_(?:\d|\{\w+\}))", [2, 1])
+    source.replace(r"(?<=[^\W\d]|‖)(\^(?:\d|\{[^{}]*\}))(_(?:\d|\{\w+\}))", [2, 1])
 
 
 def _norm(found: re.Match[str]) -> Replacement:

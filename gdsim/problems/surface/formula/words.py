@@ -112,10 +112,10 @@ LETTER = "[A-Za-zΑ-ΡΣ-Ωα-ω]"
 _PART = re.compile(rf"(?ai:{'|'.join(map(re.escape, sorted(_KNOWN, key=len, reverse=True)))})|{LETTER}")
 INDEX = (
     rf"[0-9]+|[₀-₉]+|\s*_\s*(?:[0-9]+|{LETTER}(?!{LETTER})|\{{\s*(?:[0-9]+|{LETTER}+)\s*\}})"
-    r"|\[\s*[0-9]+\s*\]|\s*\(\s*[0-9]\s*\)"
+    r"|\[[0-9]+\]|\s*\(\s*[0-9]\s*\)"
 )
 _INDEX = re.compile(INDEX)
-RUNNING_INDEX = r"\[\s*(?:-[0-9]|[ijkn])\s*\]"
+RUNNING_INDEX = r"\[(?:\s*(?:-[0-9]|[ijkn])\s*|\s+[0-9]\s*|[0-9]\s+)\]|\s+\[[0-9]\]"
 _BRACKET = re.compile(r"\s*[(\[{]")
 
 
@@ -136,7 +136,7 @@ def read_word(
     A heading may have `declared` names of any length. Those in `fixed` are parameters, and so not vectors.
     """
     for word in sorted(declared, key=len, reverse=True):
-        if not single_name(word) == word and re.match(rf"{word}(?![A-Za-z0-9_])", text[start:]):
+        if single_name(word) != word and re.match(rf"{word}(?![A-Za-z0-9_])", text[start:]):
             return [(word, start, start + len(word))]
     parts = []
     end = start
@@ -146,10 +146,10 @@ def read_word(
             rest = found[0][1:]
             raise FormulaError(f"'{found[0]}' is ambiguous; write A*{rest} or arc{rest}", found.start())
         if name not in FUNCTIONS and name != "π":
-            if re.match(RUNNING_INDEX, text[end:]):
+            if name not in ("e", *fixed) and re.match(RUNNING_INDEX, text[end:]):
                 raise FormulaError(f"an index is 0, 1 or 2, as in {found[0]}[0]", end)
             index = _INDEX.match(text, end)
-            if index and not ("(" in index[0] and name in ("e", "σ", "γ", "Γ", *fixed)):
+            if index and not (index[0][-1] in ")]" and name in ("e", "σ", "γ", "Γ", *fixed)):
                 _check_word(text, [*parts, (name, found.start(), index.end())], declared)
                 return [*parts, (_indexed(name, index[0]), found.start(), index.end())]
         parts.append((name, found.start(), end))
