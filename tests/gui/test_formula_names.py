@@ -7,7 +7,9 @@ def test_the_window_uses_the_formulas_names(user):
     user.type("Start θ₁", "-1")
     assert user.playback.frame.standings[0].loss == 19
     assert user.plot.axes()[1:3] == ("θ₀", "θ₁")
+    user.press("Right")
     assert user.plot.field.describe(np.array([1.0, 2.0])).startswith("θ₀ 1   θ₁ 2")
+    assert "3  θ₀\n−1  θ₁" in user.texts(user.window.panel.inspector)
     user.type("Formula", "(w - 3)^2")
     assert user.plot.axes()[1:3] == ("w", "f(w)")
 

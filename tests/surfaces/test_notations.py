@@ -30,6 +30,8 @@ READ = [
         x₀ x₁ :: 100.0*(x[1]-x[0]**2.0)**2.0 + (1-x[0])**2.0
         x₀ x₁ :: lambda x: 100*(x[1] - x[0]**2)**2 + (1 - x[0])**2
         p₀ p₁ :: def rosen(p): return 100*(p[1] - p[0]**2)**2 + (1 - p[0])**2
+        par₀ par₁ :: lambda par: 100*(par[1] - par[0]**2)**2 + (1 - par[0])**2
+        par₁ par₂ :: @(par) 100*(par(2) - par(1)^2)^2 + (1 - par(1))^2
         x₁ x₂ :: f(x) = (1.0 - x[1])^2 + 100.0 * (x[2] - x[1]^2)^2
         u₁ u₂ :: u -> (1 - u[1])^2 + 100(u[2] - u[1]^2)^2
         x y :: (x, y) -> (1 - x)^2 + 100(y - x^2)^2
@@ -127,6 +129,8 @@ READ = [
         w₀ w₁ :: L(w0, w1) = ||w||_2^2
         x₁ x₂ :: norm(x)^2 + 0*x(1)
         x y :: np.linalg.norm([x, y])**2
+        x y :: \|(x, y)\|^2
+        x y :: \sin{x}\sin{x} + \cos{\left(x \right)}^{2} - 1 + x^2 + y^2
         x y :: Norm[{x, y}]^2
         x y :: \left|x\right|^2 + \lvert y \rvert^2
         x y :: \sqrt{x^2+y^2}^2
@@ -277,6 +281,15 @@ REFUSED = r"""
     unknown function 'SUMSQ' :: =SUMSQ(A1,B1)
     unknown function 'sind' :: sind(x)
     unknown function 'lg' :: lg(x)
+    unknown function 'h_θ' :: (h_\theta(x) - y)^2
+    unknown function 'φ' :: \phi (x)
+    an index is 0, 1 or 2 :: lambda par: par[i]**2
+    x_i, ξ :: xi^2
+    does not show these braces :: \exp{-x}^2
+    does not show these braces :: \sin{2}\pi x
+    parts of the vector :: np.dot(x, x)
+    parts of the vector :: norm(x, 1)
+    a star :: (w - w^*)^2
     first digit :: $x^23$
     first digit :: \frac{x^10}{2}
     one digit :: \sqrt12 x

@@ -164,7 +164,7 @@ def test_messages_and_csv_files_use_the_formulas_names(tmp_path):
         SurfaceSettings.parse({"formula": "w^2 + b^2", "start": [1]})
     problem = {"formula": "L(b, w1) = w1^2 + 2b^2", "start": [1, 3]}
     experiment = gdsim.Experiment(problem=problem, optimizers=[{"kind": "sgd", "lr": 0.1}], steps=1)
-    gdsim.run(experiment).save_csv(tmp_path / "steps.csv")
+    gdsim.run(experiment).write_csv(tmp_path / "steps.csv")
     header, _, last = (
         line.split(",") for line in (tmp_path / "steps.csv").read_text("utf-8-sig").splitlines()
     )

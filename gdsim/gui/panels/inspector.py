@@ -31,7 +31,7 @@ from gdsim.workspace.signals import subscribe
 
 _BEFORE = Line("before", "w_{t-1}", "Where it stands before the step.")
 _DIGITS = 6
-_LONGEST_NAME = 5
+_LONGEST_NAME = 6
 
 
 def values_of(frame: Frame, line: Line) -> Any:
@@ -51,7 +51,7 @@ class LineRow(QFrame):
         self.maths = Maths(display, round(15 * scale), round(20 * scale))
         self.sentence = label(role="note", wrap=True)
         self.values = label(role="value")
-        self.values.setFixedSize(round(108 * scale**0.8), round(32 * scale**0.8))
+        self.values.setFixedHeight(round(32 * scale**0.8))
         self.values.setAlignment(Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
         self.values.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
         self.values.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
@@ -131,7 +131,9 @@ class Inspector(Panel):
         while len(self.rows) < len(lines):
             self.rows.append(LineRow(self.display, len(self.rows) - 1))
             self._list.addWidget(self.rows[-1])
+        width = round((94 + 7 * max(2, *map(len, _marks(problem.names)))) * self._scale**0.8)
         for index, each in enumerate(self.rows):
+            each.values.setFixedWidth(width)
             each.setVisible(index < len(lines))
         for index, (each, line) in enumerate(zip(self.rows, lines, strict=False), -1):
             each.maths.show_latex(line.latex)
@@ -194,6 +196,9 @@ def _written(values: Any, weight: int, names: Any) -> str:
             return f"{number(values[weight], _DIGITS)}\nnorm {number(float(np.linalg.norm(values)))}"
     if values.size < len(names):
         return number(values[0], _DIGITS)
-    # Long names do not fit beside the numbers, and are in the tooltip.
-    marks = names if max(map(len, names)) <= _LONGEST_NAME else ("w₁", "w₂")
-    return "\n".join(f"{number(x, _DIGITS)}  {mark}" for x, mark in zip(values, marks, strict=False))
+    return "\n".join(f"{number(x, _DIGITS)}  {mark}" for x, mark in zip(values, _marks(names), strict=False))
+
+
+def _marks(names: Any) -> Any:
+    """Long names do not fit beside the numbers, and are in the tooltip."""
+    return names if len(names) <= 2 and max(map(len, names)) <= _LONGEST_NAME else ("w₁", "w₂")

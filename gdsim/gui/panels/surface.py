@@ -36,6 +36,7 @@ class SurfacePanel(Panel):
         self._start_caption = label(role="value")
         self.warning = label(role="note", wrap=True)
         self.mistake = label(role="mistake", wrap=True)
+        self.mistake.hide()
         for entry in (self.formula, *self.start):
             entry.given_up.connect(self._clear_mistake)
         self._plane: tuple[tuple[float, ...], tuple[float, ...]] | None = None

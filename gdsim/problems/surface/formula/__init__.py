@@ -83,7 +83,7 @@ class Formula:
             return (
                 f"The formula does not depend on {' or '.join(self.labels)}, so there is no slope to descend."
             )
-        if self.names == ("x", "y") and "z" in self.parameters and not self.declared:
+        if self.names == ("x", "y") and {"z", "Z"} & {*self.parameters} and not self.declared:
             return (
                 "z is a slider, as there are two variables at most. If that is meant, begin with f(x, y) =."
             )

@@ -14,7 +14,9 @@ def bracketed(latex: str) -> str:
 
 def name_latex(name: str) -> str:
     letter, _, index = name.partition("_")
-    if len(letter) > 1 or "_" in index:
+    if len(letter) > 1 and index.isdigit():
+        letter = rf"\mathrm{{{letter}}}"
+    elif len(letter) > 1 or "_" in index:
         return r"\mathrm{" + name.replace("_", r"\_") + "}"
     return f"{letter}_{{{index}}}" if index else letter.replace("π", r"\pi")
 

@@ -91,6 +91,8 @@ def simplify(source: Source) -> None:
     source.replace("∛", " cbrt ")
     if "|" not in source.text.replace("||", ""):
         source.replace(r"\|\|([^|]+)\|\|", ["‖", 1, "‖"])
+    source.replace(r"‖\s*\(([^(),‖]+,[^(),‖]+)\)\s*‖(?!_)", [" hypot(", 1, ")"])
+    source.refuse(r"\^\{?\*", "a name cannot have a star; write w_0 for a fixed point")
     _move_indices_before_powers(source)
     source.replace(_NORM, _norm)
 
@@ -108,6 +110,10 @@ def _simplify_latex(source: Source) -> None:
     source.replace(r"\\(?!sqrt)([A-Za-z]+|.)", lambda found: _COMMANDS.get(found[1], [0]))
     source.replace(rf"{_FONTS}\s*(?:\{{([^{{}}]*)\}}|(\w))", [" ", 1, 2])
 
+    source.refuse(
+        rf"\b(?:{'|'.join(FUNCTIONS)})\s+\{{(?!\s*\()[^{{}}]*\}}\s*(?:\^|(?![a-z]{{2}}){LETTER})",
+        r"LaTeX does not show these braces, so this can be read in two ways; write \sin(x)^2 or \sin(x^2)",
+    )
     source.replace(r"\\frac(?![a-z])\s*([^\s{\\])", [r"\frac{", 1, "}"])
     source.replace(r"\\sqrt(?!\s*\[)(?=\s*(?:\{|\d|[^\W\d]\b))", r"\sqrt[2]")
     source.replace(r"\\sqrt(?!\s*\[)", " sqrt ")
@@ -133,6 +139,7 @@ def _simplify_code(source: Source) -> None:
     source.replace(r"\$?\b([A-Z])\$?(\d+)\b", [1, 2])
     source.replace(r"(?i)\bnorm[(\[]\s*[\[{]([^][{},]+,[^][{},]+)[\]}]\s*[)\]]", [" hypot(", 1, ")"])
     source.replace(r"(?i)\bnorm[(\[]([^][(),]+)[)\]]", ["‖", 1, "‖"])
+    source.refuse(r"(?i)\b(?:norm|dot)[(\[]", "write this out in the parts of the vector, as in x1^2 + x2^2")
 
 
 def _move_indices_before_powers(source: Source) -> None:

@@ -164,7 +164,7 @@ def _with_calls(text: str, tokens: list[Token], numbers: Collection[str]) -> lis
         if token.type != "NAME" or token in numbers or token in ("x", "y", *CONSTANTS):
             continue
         start, after = start_of(token), tokens[at + 1 : at + 4]
-        typed = text[start : token.end_pos]
+        typed = text[start : token.end_pos].replace(" ", "")
         if token == "T" and re.search(r"\^\{?\s*$", text[:start]) and re.match(r"T\}?\s*[\w(]", text[start:]):
             raise FormulaError(_NO_MATRICES, start)
         if not after or after[0] not in ("(", "["):
@@ -177,7 +177,7 @@ def _with_calls(text: str, tokens: list[Token], numbers: Collection[str]) -> lis
             raise FormulaError(f"there is no gamma function; for a product write {typed}*(...)", start)
         elif token == "σ":
             raise FormulaError(f"this can be read in two ways; write sigmoid(...) or {typed}*(...)", start)
-        elif one_name and touching and "_" not in token:
+        elif one_name and token[:2] not in ("x_", "y_", "w_", "θ_"):
             raise FormulaError(f"unknown function '{typed}'; for a product write {typed}*{after[1]}", start)
     if "σ" in result and result != tokens:
         reason = "σ is both the sigmoid and a number here; write sigmoid(...) or σ*(...)"

@@ -83,7 +83,7 @@ CONSTANTS = {"e": math.e, "π": math.pi}
 _GREEK = "alpha beta gamma delta epsilon zeta eta theta kappa mu nu pi rho sigma tau phi chi psi omega"
 GREEK = {name: unicodedata.lookup(f"greek small letter {name}") for name in _GREEK.split()}
 GREEK |= {"lambda": "λ", "iota": "ι", "upsilon": "υ", "xi": "ξ"}
-# Without a backslash, xi is x times i.
+# Without a backslash, xi could also be x times i.
 _SYNONYMS = {name: letter for name, letter in GREEK.items() if name != "xi"} | {
     "asin": "arcsin",
     "acos": "arccos",
@@ -136,9 +136,16 @@ def read_word(
     A heading may have `declared` names of any length. Those in `fixed` are parameters, and so not vectors.
     """
     for word in sorted(declared, key=len, reverse=True):
-        if single_name(word) != word and re.match(rf"{word}(?![A-Za-z0-9_])", text[start:]):
-            return [(word, start, start + len(word))]
-    parts = []
+        if single_name(word) != word and text.startswith(word, start):
+            end = start + len(word)
+            if word.isalpha() and (index := _INDEX.match(text, end)):
+                return [(_indexed(word, index[0]), start, index.end())]
+            _refuse_running_index(text, word, end)
+            if not re.match(r"[A-Za-z0-9_]", text[end:]):
+                return [(word, start, end)]
+    if "i" not in fixed and re.match(r"xi\b", text[start:]):
+        raise FormulaError("'xi' is ambiguous; write x_i, ξ or x*i", start)
+    parts: list[tuple[str, int, int]] = []
     end = start
     while found := _PART.match(text, end):
         name, end = _KNOWN.get(found[0].lower(), found[0]), found.end()
@@ -146,8 +153,8 @@ def read_word(
             rest = found[0][1:]
             raise FormulaError(f"'{found[0]}' is ambiguous; write A*{rest} or arc{rest}", found.start())
         if name not in FUNCTIONS and name != "π":
-            if name not in ("e", *fixed) and re.match(RUNNING_INDEX, text[end:]):
-                raise FormulaError(f"an index is 0, 1 or 2, as in {found[0]}[0]", end)
+            if name not in ("e", *fixed):
+                _refuse_running_index(text, found[0], end)
             index = _INDEX.match(text, end)
             if index and not (index[0][-1] in ")]" and name in ("e", "σ", "γ", "Γ", *fixed)):
                 _check_word(text, [*parts, (name, found.start(), index.end())], declared)
@@ -155,6 +162,11 @@ def read_word(
         parts.append((name, found.start(), end))
     _check_word(text, parts, declared)
     return parts
+
+
+def _refuse_running_index(text: str, name: str, end: int) -> None:
+    if re.match(RUNNING_INDEX, text[end:]):
+        raise FormulaError(f"an index is 0, 1 or 2, as in {name}[0]", end)
 
 
 def _indexed(letter: str, index: str) -> str:
