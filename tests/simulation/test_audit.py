@@ -1,0 +1,8 @@
+from audit import audit
+
+
+def test_no_false_convergence_and_few_other_faults():
+    statuses, faults = audit(range(60))
+    assert statuses["converged"] >= 5
+    assert [seed for seed, (status, _) in faults.items() if status == "converged"] == []
+    assert len(faults) <= 1, faults
