@@ -82,7 +82,7 @@ def fault(case):
         is_lower = gap > 2e-4 * fall + 100 * blur
         moves = motion > 1e-2 * max(travelled, 1)
         return status, "something is lower" if is_lower else "it moves on" if moves else ""
-    if 0 < fall and gap <= 1e-12 * fall and max(left, motion) < 1e-6 * travelled:
+    if fall > 0 and gap <= 1e-12 * fall and max(left, motion) < 1e-6 * travelled:
         has_no_minimum = result.standing.verdict.cause == "no-minimum"
         return status, "" if has_no_minimum else "it has converged"
     before, after = case.loss(stretch(steps - steps // 4, steps // 4).T), case.loss(ahead.T)

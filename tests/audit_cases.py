@@ -1,4 +1,4 @@
-"""Seeded cases for the audit of verdicts, each with its loss written apart from gdsim, in unit coordinates."""
+"""Seeded cases for the audit of verdicts. Each has its loss written again, in unit coordinates."""
 
 from collections.abc import Callable
 from typing import NamedTuple
@@ -69,7 +69,7 @@ def surface_case(seed):
     shape = SHAPES[0 if is_at_the_edge else seed % len(SHAPES)].format(k=k)
     height = _scale(rng)
     # Rates and decays, which scale with length² / height, have limits of their own.
-    length = float(np.clip(_scale(rng), (height / 1e6) ** 0.5, (height * 1e11) ** 0.5))
+    length = float(np.clip(_scale(rng), (height / 1e6) ** 0.5, min(height * 1e11, 1e11) ** 0.5))
     lift, centre = height * _shift(rng), length * np.array([_shift(rng), _shift(rng)])
     start = rng.uniform(-2, 2, 2) * [1, rng.random() < 0.75]
     decay = 0.1 if not centre.any() and rng.random() < 0.15 else 0.0

@@ -199,6 +199,11 @@ class _Judgement:
 
     def _is_falling(self, recent: Recent) -> Job[bool]:
         """A trend that is weak beside the swings must have held for a while, or it would come and go."""
+        if self.zigzags and recent.jitter and recent.has_trend:
+            # Swings that have just set in are not in the averages yet.
+            ahead = np.mean([decayed(self.problem.estimate(w).loss, w, self.decay) for w in self.path[-4:]])
+            if min(ahead, recent.losses[-2:].mean()) > recent.late.mean() + recent.gain:
+                return False
         if not recent.has_trend or recent.gain > 3 * recent.jitter:
             return recent.has_trend
         for share in (0.85, 0.7, 0.55):
@@ -236,7 +241,7 @@ class _Judgement:
 
         # At this pace, the share of what is left that as many steps again would gain.
         pace = 4 * recent.gain / gap if gap else 0.0
-        if not self.noisy and not self.zigzags and lower.enclosed and lower.distance:
+        if not self.noisy and not self.zigzags and lower.enclosed and lower.distance and recent.gain >= 0:
             pace = max(pace, 0.1 * self.reach * self.step / len(self.path) / lower.distance)
         has_stopped = self.reach * max(self.step, FIRST_STEPS) <= 1e-6 * min(lower.distance, self.travelled)
         swings = recent.jitter > max(2 * lower.rounding, 0.1 * gap) or (self.zigzags and not self.is_at_rest)
