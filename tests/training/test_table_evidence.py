@@ -123,6 +123,7 @@ def test_a_spreadsheet_error_is_a_gap(error):
         (["+", "-"], X, ["c = -"]),
         (["None", "Garage"], X, ["c = None"]),
         (["NA", "EU", "AS"], X, ["c = AS", "c = EU", "c = NA"]),
+        (["NA", "EU", "AS", "other"], X, ["c = AS", "c = EU", "c = NA", "c = other"]),
         (["NA", "EMEA"], X, ["c = NA"]),
         (["NA", "EU", "AS"], with_value(X, "NA", 0), ["c = EU"]),
         (["NA", "YES", "NO"], X, ["c = YES"]),
@@ -188,6 +189,7 @@ def test_an_open_target_is_asked_about():
     with pytest.raises(InputError, match=r"could be 'Art' or 'Ort'.*`target = 'Art'`"):
         TrainingSettings(table=text).build()
     assert shown(text, target=1).classes == ("big", "small")
+    assert "'y2', is empty" in shown(table(x=X, z=Z, y2=[""] * N)).question.text
     assert shown(table(digit=COUNT % 3, p1=X, p2=Z, p3=NOISE, p4=Y)).question.key == "target"
 
 
@@ -202,3 +204,8 @@ def test_a_tiny_table_trains_whole_unless_a_share_is_given():
 
 def test_a_very_long_cell():
     assert features(table(note=with_value(NAMES, "a" * 140_000, 4), x=X, y=Y)) == ["x"]
+
+
+def test_a_label_on_the_first_row_of_each_group_is_repeated():
+    sites = with_value(with_value([""] * N, "north", 0), "south", 12)
+    assert inputs(table(site=sites, x=X, y=Y))["site = south"].tolist() == [0] * 12 + [1] * 18

@@ -83,6 +83,17 @@ class Column:
         self._kept.add(text)
         self._count()
 
+    @property
+    def begins_blank(self) -> bool:
+        return self._is_gap(next(iter(self._texts)))
+
+    def fill_down(self) -> None:
+        """Give each empty cell of a column of words the word above it."""
+        codes = np.frombuffer(self._codes, np.intc)
+        above = np.maximum.accumulate(np.where(codes == self._texts[""], 0, np.arange(len(codes))))
+        codes[:] = codes[above]
+        self._count()
+
     def _count(self) -> None:
         known = self.numbers[~np.isnan(self.numbers)]
         self.known = len(known) + self._misfits + self.words
@@ -95,7 +106,7 @@ class Column:
         self.distinct = self.distinct_numbers + words
         if not (self.is_numeric or self.is_varied):
             # Among words, "-" and "none" are categories too.
-            counts = np.bincount(np.frombuffer(self._codes, np.intc)).tolist()
+            counts = np.bincount(np.frombuffer(self._codes, np.intc), minlength=len(self._texts)).tolist()
             known_counts = [n for text, n in zip(self._texts, counts, strict=True) if not self._is_gap(text)]
             self.known, self.distinct = sum(known_counts), len(known_counts)
 

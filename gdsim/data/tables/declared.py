@@ -19,16 +19,26 @@ LIBSVM = re.compile(
 def arff_rows(text: TextIO, found: Format) -> Iterator[Row]:
     import arff
 
+    read = 0
+
+    def lines() -> Iterator[str]:
+        nonlocal read
+        for line in text:
+            read += 1
+            yield line.lstrip("\ufeff").replace("\t", " ")
+
     try:
-        content = arff.load(line.lstrip("\ufeff").replace("\t", " ") for line in text)
-    except (arff.ArffException, IndexError, ValueError) as error:
+        content = arff.load(lines(), return_type=arff.DENSE_GEN)
+        columns = content["attributes"]
+        found.declared, found.decimal = True, "."
+        found.nominal = frozenset(place for place, (_, kind) in enumerate(columns) if isinstance(kind, list))
+        yield [name for name, _ in columns]
+        for row in content["data"]:
+            yield ["?" if cell is None else str(cell) for cell in row]
+    except (arff.ArffException, IndexError, OverflowError, ValueError) as error:
+        # The library numbers only the lines of the header.
+        error.line = read  # type: ignore[union-attr]
         raise InputError(f"this is not an ARFF file that can be read: {error}") from None
-    columns = content["attributes"]
-    found.declared, found.decimal = True, "."
-    found.nominal = frozenset(place for place, (_, kind) in enumerate(columns) if isinstance(kind, list))
-    yield [name for name, _ in columns]
-    for row in content["data"]:
-        yield ["?" if cell is None else str(cell) for cell in row]
 
 
 def libsvm_rows(file: BinaryIO, found: Format) -> Iterator[Row]:

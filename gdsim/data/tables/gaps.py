@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Sequence
+from itertools import takewhile
 from typing import NamedTuple
 
 import numpy as np
@@ -87,8 +88,22 @@ def keep_na_as_a_code(columns: Sequence[Column]) -> list[Column]:
 
 
 def _holds_codes(column: Column) -> bool:
-    codes = {word.strip() for word in column.some_words}
-    if column.is_numeric or column.is_varied or not all(map(_CODE.fullmatch, codes)):
+    codes = set(filter(_CODE.fullmatch, map(str.strip, column.some_words)))
+    if column.is_numeric or column.is_varied or 2 * len(codes) <= len(column.some_words):
         return False
     short = any(len(code) == 2 for code in codes) or bool(codes & {"EMEA", "APAC", "LATAM"})
     return short and not (len(codes) <= 2 and codes & _ANSWERS)
+
+
+def fill_group_labels(columns: Sequence[Column]) -> list[Column]:
+    """Merged cells that were saved as text leave each label on the first row of its group only."""
+    labels = list(takewhile(_heads_groups, columns[:-1]))
+    for column in labels:
+        column.fill_down()
+    return labels
+
+
+def _heads_groups(column: Column) -> bool:
+    if column.is_numeric or column.is_varied or not column.holds("") or column.begins_blank:
+        return False
+    return 2 <= column.distinct == column.known <= len(column.numbers) / 2

@@ -17,7 +17,7 @@ from gdsim.data.settings import READING, DataSettings
 from gdsim.data.tables.cells import is_word, number, quoted
 from gdsim.data.tables.columns import Column
 from gdsim.data.tables.format import Format, Row
-from gdsim.data.tables.gaps import Sentinel, keep_na_as_a_code, sentinels
+from gdsim.data.tables.gaps import Sentinel, fill_group_labels, keep_na_as_a_code, sentinels
 from gdsim.data.tables.layout import Layout, NumberedRow, decimal_mark, filled, is_comment
 from gdsim.data.tables.sources import file_rows, open_file, pasted_rows
 from gdsim.data.tables.totals import summary_rows
@@ -106,6 +106,8 @@ def _mark_gaps(table: Table, settings: DataSettings) -> None:
             notes.append(f"Took {sentinel.value:.15g} for a gap in {counted(count, 'cell')}, in {names}.")
         else:
             table.suspects.append(sentinel)
+    for column in fill_group_labels(table.columns):
+        notes.append(f"Repeated each value of {quoted(column.name)} in the empty cells below it.")
     for column in keep_na_as_a_code(table.columns):
         notes.append(f"Took 'NA' in {quoted(column.name)} for a code like the others, not for a gap.")
 

@@ -56,6 +56,8 @@ def likely_target(table: Table, features: frozenset[int], wants_numbers: bool) -
             raise _question(table, [*named, last])
     elif first in rivals and _rivals_the_last(table, usable, last, last != end):
         raise _question(table, [first, last])
+    if not columns[end].known:
+        raise _question(table, [last], f"The last column, {quoted(table.names[end])}, is empty. ")
     nameless = table.format.header and not headings[last]
     if len(candidates) > 1 and (nameless or 4 * columns[last].known < len(table.row_numbers)):
         raise _question(table, [candidates[-2], last])
@@ -135,11 +137,11 @@ def _scores(table: Table, usable: Sequence[int], places: Sequence[int]) -> list[
     return scores
 
 
-def _question(table: Table, places: Sequence[int]) -> Question:
+def _question(table: Table, places: Sequence[int], reason: str = "") -> Question:
     names = [table.names[place] for place in places]
     wanted = table.key_of(places[0])
     return Question(
-        f"The column to predict could be {listed([*map(quoted, names)], 'or')}.",
+        f"{reason}The column to predict could be {listed([*map(quoted, names)], 'or')}.",
         "target",
         {f"Predict {name:.30}": place + 1 for name, place in zip(names, places, strict=True)},
         f"set `target = {wanted!r}` in the experiment, or give --target",

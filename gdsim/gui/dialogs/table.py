@@ -57,7 +57,7 @@ class TableDialog(QDialog, Displayed):
         self.settings, self.shown = settings, Preview()
         self.setWindowTitle(f"Train on {Path(settings.file).name or 'the pasted table'}")
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-        self.resize(1040, 600)
+        self.resize(1200, 600)
         grid, self.choices = QGridLayout(), {}
         for index, (name, (title, tip)) in enumerate(_CHOICES.items()):
             self.choices[name] = Choice(title, tip, partial(self._change, name))
