@@ -77,20 +77,35 @@ def show_sweep(result: Data) -> None:
 
 
 def show_comparison(result: Data) -> None:
-    rows = result["rows"]
-    measures = {
-        "loss": "Median loss",
-        "low": "Least",
-        "high": "Greatest",
-        "test_loss": "Test loss",
-        "test_accuracy": "Test accuracy or R²",
-    }
-    keys = [key for key in measures if any(row[key] is not None for row in rows)]
-    say(result["budget"] + "\n")
+    rows, digits = result["rows"], max(result["digits"], 4)
+    counts_steps = result["ranked_by"] in ("escape", "separation")
+    scores = {"score": f"Median {result['score_name']}", "score_low": "Least", "score_high": "Greatest"}
+    others = {"loss": "Loss"} if result["ranked_by"] in ("excess", "separation") else {}
+    others |= {"test_loss": "Test loss", "test_accuracy": "Test accuracy or R²"}
+    keys = [key for key in others if any(row[key] is not None for row in rows)]
+
+    def score(value: float | None) -> str:
+        return (
+            "-" if value is None else f"{value:,.10g}" if counts_steps else number(value, digits, plain=True)
+        )
+
+    ranks = [row["rank"] for row in rows]
+    say(f"{result['budget']}\n{result['ranking']}\n")
     say_table(
-        [">Rank", "Optimizer", ">lr", *(">" + measures[key] for key in keys)],
+        [
+            ">Rank",
+            "Optimizer",
+            ">lr",
+            *(">" + name for name in (*scores.values(), *(others[key] for key in keys))),
+        ],
         (
-            [str(row["rank"]), row["label"], *map(_number, [row["tuned"].get("lr"), *map(row.get, keys)])]
+            [
+                f"{'=' if ranks.count(row['rank']) > 1 else ''}{row['rank']}",
+                row["label"],
+                _number(row["tuned"].get("lr")),
+                *(score(row[key]) for key in scores),
+                *(_number(row[key]) for key in keys),
+            ]
             for row in rows
         ),
     )

@@ -36,6 +36,13 @@ class Obstacle(NamedTuple):
     sentence: str
 
 
+class Escape(NamedTuple):
+    """A run has escaped once its loss is below `level`. A rate that takes a longer step is not chosen."""
+
+    level: float
+    longest_step: float
+
+
 class ProblemSettings(Settings):
     """The `[problem]` table of an experiment. A subclass gives `kind` its name as the default."""
 
@@ -232,6 +239,11 @@ class Problem:
     def for_trials(self, work: float) -> "tuple[Problem, float]":
         """A like problem whose steps cost at most about `work`, and a loss that it is no gain to beat."""
         return self, -math.inf
+
+    def escape(self) -> Escape:
+        """The goal of a race if the loss has no minimum."""
+        first = float(self.value(self.start))
+        return Escape(first - 10 * max(abs(first), 1), max(float(np.linalg.norm(self.start)), 1) / 4)
 
 
 PROBLEMS: dict[str, type[ProblemSettings]] = {}

@@ -1,12 +1,10 @@
 """When a run counts as converged in maps, sweeps and rankings; and when a batch run's members did."""
 
-import math
 from typing import Literal, NamedTuple
 
 import numpy as np
 
 from gdsim.engine.batch_loop import BatchRun
-from gdsim.problems.base import Problem
 from gdsim.problems.surface.minima import CELL, Minima, MinimaFinder
 from gdsim.settings import Array
 from gdsim.tasks.jobs import Job
@@ -41,12 +39,6 @@ REACHED, CONVERGED = Tolerance(near=0.015, jitter=0.06), Tolerance(near=1e-3, ji
 _REST, _REST_STEPS = 0.004, 8
 # In other sweeps, the share of the fall from the first loss to the lowest known that may be left.
 LEFT_TO_FALL = 0.02
-# Separable classes leave the loss no minimum. A loss below this share of the first counts as solved.
-SOLVED = 1e-3
-
-
-def is_solved(problem: Problem, first: float, last: float) -> bool:
-    return bool("classes" in problem.offers and last < SOLVED * first < math.inf)
 
 
 def steps_to_arrive(steps: Array, curves: Array, reference: float) -> Array:

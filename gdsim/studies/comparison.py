@@ -1,35 +1,40 @@
 """A fair race: the same tuning budget for every optimizer, then several fresh seeds."""
 
 import math
+from collections.abc import Iterator, Sequence
 from contextlib import closing
-from dataclasses import dataclass
-from itertools import islice
-from typing import Any
+from dataclasses import dataclass, replace
+from itertools import pairwise
+from typing import Any, Literal
 
 import numpy as np
 
 from gdsim.errors import Progress, no_progress
 from gdsim.experiment import Experiment, Source, experiment_of
-from gdsim.formatting import counted
-from gdsim.optimizers import Optimizer
-from gdsim.problems.base import Problem
+from gdsim.formatting import counted, number
+from gdsim.optimizers import LBFGS, Optimizer
+from gdsim.problems.base import Escape, Problem
+from gdsim.problems.search import ROUNDING
 from gdsim.settings import Array
-from gdsim.simulation.convergence import is_solved
 from gdsim.simulation.race import total_steps
 from gdsim.simulation.result import strict_json
+from gdsim.simulation.runs import Run
+from gdsim.simulation.verdicts import judge
 from gdsim.studies.arguments import check_count, check_work, enabled_places
 from gdsim.studies.partial_results import Frozen, last_result, unfinished
-from gdsim.studies.rate_search import first_rates, next_rates
-from gdsim.studies.trials import Outcome, Trial, TrialRunner
-from gdsim.tasks.jobs import Job
+from gdsim.studies.trials import Outcome, TrialRunner
+from gdsim.studies.tuning import MOST_CHECKS, USUAL_CHECKS, Tuner, check_seeds
+from gdsim.tasks.jobs import Job, finish
 
 DEFAULT_BUDGET = 15
 MAX_BUDGET = MAX_SEEDS = 100
 MAX_RACE_STEPS = 10**9
-_WHEN_SOLVED = (
-    " Those marked solved fit the training rows and tie: each has the smallest rate that does, and they are"
-    " in order of test loss. An L2 penalty makes a closer race."
-)
+# Losses are equal if they differ by less than this share of the whole fall.
+_RESOLUTION = 1e-12
+_SURVEY_STEPS = 20
+
+Criterion = Literal["loss", "excess", "escape", "separation"]
+"""What rows are ranked by: the final loss, its excess over the floor, or the steps to reach a goal."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,6 +45,12 @@ class ComparisonRow(Frozen):
     label: str
     optimizer: Optimizer
     tuned: dict[str, float]
+    # Tied rows share a rank.
+    rank: int
+    # The number that decides the rank, and its range over the seeds for which it is finite.
+    score: float
+    score_low: float
+    score_high: float
     loss: float
     low: float
     high: float
@@ -55,7 +66,7 @@ class ComparisonRow(Frozen):
 
     def to_data(self) -> dict[str, Any]:
         data = {name: value for name, value in vars(self).items() if name != "optimizer"}
-        return strict_json({"kind": self.optimizer.kind} | data)
+        return strict_json({"rank": self.rank, "kind": self.optimizer.kind} | data)
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,6 +76,22 @@ class Comparison:
     rows: tuple[ComparisonRow, ...]
     floor: float | None
     progress: float
+    ranked_by: Criterion = "loss"
+    # What to call a row's `score`, and sentences that say how the ranks follow from it.
+    score_name: str = "loss"
+    ranking: str = ""
+    # The loss below which a run has escaped, if there is no minimum.
+    escape_level: float | None = None
+
+    @property
+    def counts_steps(self) -> bool:
+        return self.ranked_by in ("escape", "separation")
+
+    @property
+    def digits(self) -> int:
+        """How many digits it takes to tell apart the scores of rows with different ranks."""
+        pairs = [(a.score, b.score) for a, b in pairwise(self.rows) if a.rank != b.rank]
+        return next((n for n in range(3, 16) if all(number(a, n) != number(b, n) for a, b in pairs)), 16)
 
     def applied_to(self, experiment: Experiment) -> Experiment:
         """The experiment with the tuned settings, wherever it still has the same rule in the same place."""
@@ -76,14 +103,14 @@ class Comparison:
 
     def to_data(self) -> dict[str, Any]:
         """What `gdsim compare --json` prints."""
-        rows = [{"rank": rank} | row.to_data() for rank, row in enumerate(self.rows, 1)]
-        return {"budget": self.budget, "floor": self.floor, "rows": rows}
+        data = {name: value for name, value in vars(self).items() if name not in ("rows", "progress")}
+        return data | {"digits": self.digits, "rows": [row.to_data() for row in self.rows]}
 
 
 def compare(
     experiment: Source, seeds: int = 5, budget: int = DEFAULT_BUDGET, progress: Progress = no_progress
 ) -> Comparison:
-    """Tune each enabled optimizer's learning rate with `budget` runs, then rank them over `seeds` more."""
+    """Try `budget` learning rates for each enabled optimizer, then rank them over `seeds` fresh seeds."""
     return last_result(compare_stages(experiment, seeds, budget), progress)
 
 
@@ -95,88 +122,146 @@ def compare_stages(
     check_count("budget", budget, 3, MAX_BUDGET)
     places = enabled_places(experiment)
     problem = problem or experiment.problem.build(experiment.seed)
-    steps, runs = total_steps(experiment, problem), len(places) * (budget + seeds)
+    steps, others = total_steps(experiment, problem), check_seeds(problem)
+    runs = len(places) * (budget + USUAL_CHECKS * others + seeds)
     check_work(runs, steps, MAX_RACE_STEPS)
     sentence = (
-        f"Each optimizer had {budget} runs of {steps:,} steps to tune its learning rate on the "
-        f"{problem.loss_name}, then ran with {counted(seeds, 'fresh seed')}; "
-        f"a seed varies the {problem.seed_varies}."
+        f"Each optimizer had {budget} runs of {counted(steps, 'step')} to search for a learning rate, and up "
+        f"to {MOST_CHECKS * others} more to check the best ones on {others} other seeds. "
+        f"It then ran with {counted(seeds, 'fresh seed')}; a seed varies the {problem.seed_varies}."
     )
-    return _Tuner(experiment, problem, steps, places).compare(
+    return _Race(experiment, problem, steps, places).stages(
         TrialRunner(problem, runs), seeds, budget, sentence
     )
 
 
-class _Tuner:
+class _Race:
     def __init__(self, experiment: Experiment, problem: Problem, steps: int, places: list[int]) -> None:
-        self.experiment, self.problem, self.steps = experiment, problem, steps
-        self.scores: dict[int, dict[float, tuple[float, float]]] = {place: {} for place in places}
-        scale = abs(float(problem.value(problem.start))) if problem.settings.cheap_loss else 1.0
-        self._grain = 1e-12 * (scale or 1.0)
+        self.experiment, self.problem, self.steps, self.places = experiment, problem, steps, places
+        self.floor: float | None = problem.floor
+        self.escape: Escape | None = None
+        self.finals: dict[int, list[Outcome]] = {}
+        self.resolution, self.too_low = _RESOLUTION, -math.inf
 
-    def compare(self, runner: TrialRunner, seeds: int, budget: int, sentence: str) -> Job[None]:
-        finals: dict[int, Outcome] = {}
+    def stages(self, runner: TrialRunner, seeds: int, budget: int, sentence: str) -> Job[None]:
+        self._survey()
+        optimizers = {place: self.experiment.optimizers[place] for place in self.places}
+        tuner = Tuner(optimizers, self.problem, self.steps, self.escape, self.resolution, self.too_low)
         with closing(runner):
-            for _ in self._work(runner, seeds, budget, finals):
-                yield Comparison(sentence, (), self.problem.floor, unfinished(runner.finished / runner.total))
-        outcomes = (finals[index] for index in sorted(finals))
-        rows = sorted((self._row(place, [*islice(outcomes, seeds)]) for place in self.scores), key=self._rank)
-        if sum(is_solved(self.problem, row.median_curve[0], row.loss) for row in rows) > 1:
-            sentence += _WHEN_SOLVED
-        yield Comparison(sentence, tuple(rows), self.problem.floor, 1.0)
+            for _ in self._run(tuner, runner, seeds, budget):
+                yield Comparison(sentence, (), self.floor, unfinished(runner.finished / runner.total))
+        criterion: Criterion = "escape" if self.escape else "separation"
+        goals = (np.median([run.goal for run in runs]) for runs in self.finals.values())
+        if not (self.escape or (tuner.is_separable and min(goals) < math.inf)):
+            self._lower_floor()
+            criterion = "excess" if self.floor else "loss"
+        rows = [self._row(tuner, place, criterion) for place in self.places]
+        resolution = self.resolution if criterion in ("loss", "excess") else 0
+        yield Comparison(
+            sentence,
+            tuple(_ranked(rows, resolution)),
+            self.floor,
+            1.0,
+            criterion,
+            *self._explanation(criterion, rows, seeds),
+            self.escape.level if self.escape else None,
+        )
 
-    def _work(self, runner: TrialRunner, seeds: int, budget: int, finals: dict[int, Outcome]) -> Job[None]:
-        wanted = [(place, rate) for place in self.scores for rate in first_rates(budget)]
-        while wanted:
-            outcomes: dict[int, Outcome] = {}
-            yield from runner.run([Trial(self._with_rate(*pair), self.steps) for pair in wanted], outcomes)
-            # Only the curve is read, and it holds nothing of the test split.
-            for index, (place, rate) in enumerate(wanted):
-                curve = outcomes[index].curve
-                last = float(curve[-(len(curve) // 16 + 1) :].mean())
-                self.scores[place][rate] = self._score(curve, last, when_solved=rate)
-            wanted = [
-                (place, rate)
-                for place, scores in self.scores.items()
-                for rate in next_rates(scores)[: budget - len(scores)]
-            ]
-        fresh = [(self.experiment.seed + 1 + number) % 2**32 for number in range(seeds)]
-        tuned = [self._with_rate(place, self._best_rate(place)) for place in self.scores]
-        yield from runner.run([Trial(rule, self.steps, seed) for rule in tuned for seed in fresh], finals)
+    def _survey(self) -> None:
+        """Find whether there is a minimum, and how finely losses can be told apart."""
+        problem = self.problem
+        if not (problem.settings.cheap_loss and math.isfinite(first := float(problem.value(problem.start)))):
+            return
+        if self.floor is None:
+            # A surface that falls without end elsewhere may still have a minimum near the start.
+            descent = Run(LBFGS(history=10), problem, _SURVEY_STEPS)
+            descent.advance(_SURVEY_STEPS)
+            if finish(judge(descent, descent.done)).status == "converged":
+                self.floor = float(descent.losses[-1])
+            elif (found := finish(problem.search(problem.start))).enclosed:
+                self.floor = found.loss
+            elif found.loss < problem.escape().level:
+                self.escape = problem.escape()
+        if self.floor is not None:
+            self.too_low = self.floor - 0.01 * abs(first - self.floor)
+        lowest = 0.0 if self.floor is None else self.floor
+        self.resolution = (_RESOLUTION * abs(first - lowest) + 4 * ROUNDING * abs(lowest)) or _RESOLUTION
 
-    @np.errstate(all="ignore")
-    def _score(self, curve: Array, last: float, when_solved: float) -> tuple[float, float]:
-        """Lower is better. If losses differ only by rounding, the run that fell sooner wins."""
-        if is_solved(self.problem, curve[0], last):
-            return -1, when_solved
-        if not np.isfinite(curve).all():
-            return math.inf, float(np.isinf(curve).sum())
-        return float(np.round(last / self._grain)), float(np.log(curve - curve.min() + self._grain).mean())
+    def _run(self, tuner: Tuner, runner: TrialRunner, seeds: int, budget: int) -> Job[None]:
+        yield from tuner.search(runner, budget)
+        yield from tuner.check(runner)
+        fresh = [(self.experiment.seed + 1 + count) % 2**32 for count in range(seeds)]
+        outcomes: dict[int, Outcome] = {}
+        tuned = [(place, tuner.best_rate(place)) for place in self.places]
+        yield from runner.run([tuner.trial(*pair, seed) for pair in tuned for seed in fresh], outcomes)
+        for index, place in enumerate(self.places):
+            self.finals[place] = [outcomes[index * seeds + count] for count in range(seeds)]
 
-    def _rank(self, row: ComparisonRow) -> tuple[float, ...]:
-        test_loss = row.loss if math.isnan(row.test_loss) else row.test_loss
-        return *self._score(row.median_curve, row.loss, when_solved=test_loss), row.diverged
+    def _lower_floor(self) -> None:
+        """Where the floor is not known, take the lowest loss that a search from the best run finds."""
+        problem = self.problem
+        finished = [run for runs in self.finals.values() for run in runs if not run.diverged]
+        if problem.floor is not None or not finished:
+            return
+        best = min(finished, key=lambda run: run.metrics.loss)
+        medians = sorted(float(np.median([run.loss for run in runs])) for runs in self.finals.values())
+        look_alike = any(
+            math.isclose(*pair, rel_tol=1e-3) for pair in pairwise(medians) if pair[1] < math.inf
+        )
+        # In training the search is slow, and curves that are measured on a sample have another floor.
+        if problem.settings.cheap_loss or (look_alike and problem.estimate_is_exact):
+            found = finish(problem.search(best.position))
+            lowest = min(found.loss, best.loss, math.inf if self.floor is None else self.floor)
+            self.floor = None if not found.enclosed else lowest if abs(lowest) > self.resolution else 0.0
 
-    def _with_rate(self, place: int, rate: float) -> Optimizer:
-        return self.experiment.optimizers[place].replace(lr=rate, earlier=())
+    def _explanation(self, criterion: Criterion, rows: list[ComparisonRow], seeds: int) -> tuple[str, str]:
+        """The name of the score, and how it decides the ranks."""
+        name = symbol = self.problem.loss_symbol
+        ties = " Rows whose ranges overlap, directly or through another row, are tied." if seeds > 1 else ""
+        if self.escape:
+            return "steps to escape", (
+                f"There is no minimum: {symbol} keeps falling. Ranked by the median steps to escape below "
+                f"{number(self.escape.level, 10, plain=True)}; tuning avoided steps longer than "
+                f"{number(self.escape.longest_step, 3, plain=True)}.{ties}"
+            )
+        if criterion == "separation":
+            return "steps to separate", (
+                "The classes are separable, so the loss has no minimum. Ranked by the median steps until "
+                f"every training row is classified correctly.{ties}"
+            )
+        basis = f"Ranked by the median final {self.problem.loss_name}"
+        if criterion == "excess" and self.floor:
+            name, source = f"{symbol} - {symbol}*", "found" if self.problem.floor is None else "there is"
+            basis += f" above {symbol}* = {number(self.floor, 10, plain=True)}, the lowest {source}"
+        if any(0 < b - a <= self.resolution for a, b in pairwise(sorted(row.score for row in rows))):
+            ties += f" Differences below {number(self.resolution, 1, plain=True)} do not count."
+        return name, f"{basis}.{ties}"
 
-    def _best_rate(self, place: int) -> float:
-        return min(sorted(self.scores[place]), key=self.scores[place].__getitem__)
-
-    def _row(self, place: int, outcomes: list[Outcome]) -> ComparisonRow:
-        rate, scores = self._best_rate(place), self.scores[place]
+    def _row(self, tuner: Tuner, place: int, criterion: Criterion) -> ComparisonRow:
+        rate, tried, outcomes = tuner.best_rate(place), tuner.searched[place], self.finals[place]
         diverged = sum(outcome.diverged for outcome in outcomes)
-        losses = [math.inf if outcome.diverged else outcome.metrics.loss for outcome in outcomes]
+        scores = losses = [outcome.loss for outcome in outcomes]
+        if criterion in ("escape", "separation"):
+            scores = [outcome.goal for outcome in outcomes]
+        elif self.floor:
+            scores = [max(loss - self.floor, 0.0) for loss in losses]
+        finite = [score for score in scores if score < math.inf]
         survivors = [outcome.metrics[1:] for outcome in outcomes if not outcome.diverged] or [(math.nan,) * 3]
         accuracy, test_loss, test_accuracy = np.median(survivors, axis=0).tolist()
-        curves = np.array([outcome.curve for outcome in outcomes])
-        works = math.isfinite(scores[rate][0])
-        loss, cost = float(np.median(losses)), max(outcome.evaluations for outcome in outcomes) / self.steps
-        at_edge = works and rate in (min(scores), max(scores))
+        # A curve may be measured on a sample of rows, but it must end at the loss that is ranked.
+        curves = np.array([[*outcome.curve[:-1], outcome.loss] for outcome in outcomes])
+        works, missed = not tried[rate].diverged, len(scores) - len(finite) - diverged
+        cost, of_all = (
+            max(outcome.evaluations for outcome in outcomes) / self.steps,
+            counted(len(scores), "seed"),
+        )
+        goal = "escape" if self.escape else "separate the classes"
+        at_edge = works and rate in (min(tried), max(tried))
         notes = [
-            "Solved." if is_solved(self.problem, curves[0, 0], loss) else "",
             "" if works else "Diverged at every learning rate tried.",
-            f"Diverged with {diverged} of {len(outcomes)} seeds." if works and diverged else "",
+            f"Diverged with {diverged} of {of_all}." if works and diverged else "",
+            f"Did not {goal} with {missed} of {of_all}." if missed > 0 else "",
+            "It takes longer steps at every rate tried." if self.escape and tried[rate].overshot else "",
             "Its best learning rate is at the edge of those tried." if at_edge else "",
             f"Takes up to {cost:.3g} evaluations a step." if cost > 1.5 else "",
         ]
@@ -184,9 +269,13 @@ class _Tuner:
         return ComparisonRow(
             place,
             self.experiment.labels[place],
-            self._with_rate(place, rate) if works else self.experiment.optimizers[place],
+            tuner.optimizer(place, rate) if works else self.experiment.optimizers[place],
             {"lr": rate} if works else {},
-            loss=loss,
+            rank=0,
+            score=float(np.median(scores)),
+            score_low=min(finite, default=math.inf),
+            score_high=max(finite, default=math.inf),
+            loss=float(np.median(losses)),
             low=min(losses),
             high=max(losses),
             accuracy=accuracy,
@@ -199,3 +288,16 @@ class _Tuner:
             low_curve=curves.min(axis=0),
             high_curve=curves.max(axis=0),
         )
+
+
+def _ranked(rows: Sequence[ComparisonRow], resolution: float) -> Iterator[ComparisonRow]:
+    """In order of score. A new rank begins only where no range before it overlaps one from there on."""
+    rows, rank = sorted(rows, key=lambda row: (row.score, row.loss, row.diverged)), 1
+    for index, row in enumerate(rows):
+        if index and rows[index - 1].score < math.inf:
+            lowest = min(
+                (later.score_low for later in rows[index:] if later.score < math.inf), default=math.inf
+            )
+            if lowest > max(earlier.score_high for earlier in rows[:index]) + resolution:
+                rank = index + 1
+        yield replace(row, rank=rank)

@@ -9,10 +9,11 @@ from typing import NamedTuple
 import numpy as np
 
 from gdsim.optimizers import Optimizer
-from gdsim.problems.base import Metrics, Problem
+from gdsim.problems.base import Escape, Metrics, Problem
 from gdsim.settings import Array
 from gdsim.simulation import Run
 from gdsim.simulation.checkpoints import refuse_huge_race
+from gdsim.simulation.verdicts import divergence
 from gdsim.studies.partial_results import TURN_SECONDS, cores
 from gdsim.studies.worker import Worker
 from gdsim.tasks.jobs import Job, finish
@@ -32,6 +33,12 @@ class Trial(NamedTuple):
     steps: int
     # For a variant of the problem.
     seed: int | None = None
+    # If given, the run counts as finished once it has escaped.
+    escape: Escape | None = None
+    # Whether to look past the last step for divergence, which can take longer than the run.
+    judged: bool = False
+    # A run that ends below this must be near a minimum; otherwise it is falling without end, and has failed.
+    too_low: float = -math.inf
 
 
 class Outcome(NamedTuple):
@@ -43,23 +50,76 @@ class Outcome(NamedTuple):
     evaluations: int
     error: str
     diverged: bool
+    # Where a judged run ended.
+    position: Array = np.empty(0)
+    # With no minimum: the step at which it escaped, or first separated the classes.
+    goal: float = math.inf
+    # Whether it made a step that was too long on the way there.
+    overshot: bool = False
+
+    @property
+    def loss(self) -> float:
+        return math.inf if self.diverged else self.metrics.loss
 
 
 def attempt(problem: Problem, trial: Trial) -> Job[Outcome]:
     refuse_huge_race([trial.optimizer], problem.start.size, trial.steps)
     run = Run(trial.optimizer, problem if trial.seed is None else problem.variant(trial.seed), trial.steps)
     yield from run.reach(trial.steps)
-    indices = np.unique(np.linspace(0, len(run.checkpoint_steps) - 1, _CURVE_POINTS).round().astype(int))
-    steps, curve = np.take(run.checkpoint_steps, indices), np.full(len(indices), np.inf)
-    for place in np.flatnonzero(steps < (run.ending.step if run.ending else np.inf)):
-        curve[place] = run.estimate(indices[place]).loss
-        yield
+    steps, curve = yield from _curve(run)
     last = run.checkpoints[-1]
     metrics = Metrics(math.nan) if run.ending else (yield from run.problem.measure_in_slices(last.w))
-    curve[np.isnan(curve)] = np.inf
     diverged = bool(run.ending or run.problem.diverged(last.w, metrics.loss))
-    error = run.ending.error if run.ending else ""
-    return Outcome(steps, curve, metrics, last.gradients + last.values, error, diverged)
+    if not diverged and metrics.loss < trial.too_low:
+        diverged = not (yield from run.problem.search(last.w)).enclosed
+    if trial.judged and not (diverged or trial.escape):
+        diverged = (yield from divergence(run, trial.steps)) is not None
+    error, spent = run.ending.error if run.ending else "", run.front.gradients + run.front.values
+    outcome = Outcome(steps, curve, metrics, spent, error, diverged, last.w if trial.judged else np.empty(0))
+    if trial.escape:
+        return _until_escape(run, outcome, trial.escape)
+    if not diverged and metrics.accuracy == 1 and run.problem.why_no_minimum(last.w):
+        correct = (step for step in steps if run.estimate(run.checkpoints_until(step) - 1).accuracy == 1)
+        return outcome._replace(goal=float(next(correct, trial.steps)), overshot=curve.max() > curve[0])
+    return outcome
+
+
+def _curve(run: Run) -> Job[tuple[Array, Array]]:
+    end = run.ending.step if run.ending else math.inf
+    if run.has_losses:
+        even, early = np.linspace(0, run.steps, 2 * _CURVE_POINTS), np.geomspace(1, run.steps, _CURVE_POINTS)
+        steps = np.union1d(even.round(), early.round()).astype(int)
+        curve = np.where(steps < end, run.losses[steps], np.inf)
+    else:
+        indices = np.unique(np.linspace(0, len(run.checkpoint_steps) - 1, _CURVE_POINTS).round().astype(int))
+        steps, curve = np.take(run.checkpoint_steps, indices), np.full(len(indices), np.inf)
+        for place in np.flatnonzero(steps < end):
+            curve[place] = run.estimate(indices[place]).loss
+            yield
+    return steps, np.where(np.isnan(curve), np.inf, curve)
+
+
+@np.errstate(all="ignore")
+def _until_escape(run: Run, outcome: Outcome, escape: Escape) -> Outcome:
+    """The outcome as if the run had stopped when it escaped. Its curve stays at the level from then on."""
+    below = np.flatnonzero(run.losses[: run.done + 1] < escape.level)
+    end = int(below[0]) if len(below) else run.done
+    if run.has_path:
+        moves = np.diff(run.path[: end + 1], axis=0)
+    else:
+        states = run.checkpoints[: run.checkpoints_until(end - 1) + 1]
+        moves = np.diff([each.w for each in states], axis=0) / np.diff([each.t for each in states])[:, None]
+    outcome = outcome._replace(
+        overshot=not np.linalg.norm(moves, axis=1).max(initial=0) <= escape.longest_step
+    )
+    if not len(below):
+        return outcome
+    return outcome._replace(
+        curve=np.where(outcome.steps < end, outcome.curve, escape.level),
+        metrics=Metrics(escape.level),
+        diverged=False,
+        goal=float(end),
+    )
 
 
 def _share(problem: Problem) -> None:

@@ -33,6 +33,8 @@ def test_a_sweep_takes_its_ranges_from_the_file_s_view(gdsim):
 def test_compare(gdsim):
     line = "compare classic-momentum --seeds 2"
     result, table = json.loads(gdsim(f"{line} --json").out), gdsim(line).out
-    assert [row["rank"] for row in result["rows"]] == [1, 2]
-    assert result["budget"] in table
+    first, second = result["rows"]
+    assert (first["rank"], second["rank"]) == (1, 1) and second["score_low"] < first["score_high"] + 1e-9
+    assert table.count("=1") == 2
+    assert result["budget"] in table and result["ranking"] in table
     assert f"{result['rows'][0]['tuned']['lr']:.6g}" in table

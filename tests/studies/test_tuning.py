@@ -36,9 +36,14 @@ def test_every_optimizer_gets_the_same_budget_and_fresh_seeds(monkeypatch, budge
     monkeypatch.setattr(
         trials, "attempt", lambda problem, trial: seen.append(trial) or attempt(problem, trial)
     )
-    compare(race({"name": "beale"}, 10, SGD(), Adam()), 2, budget)
+    found = compare(race({"name": "beale"}, 10, SGD(), Adam()), 2, budget)
     for kind in ("sgd", "adam"):
-        assert [trial.seed for trial in seen if trial.optimizer.kind == kind] == [None] * budget + [1, 2]
+        seeds = [trial.seed for trial in seen if trial.optimizer.kind == kind]
+        assert seeds[:budget] == [0] * budget and seeds[-2:] == [1, 2]
+        checks = seeds[budget:-2]
+        assert len(set(checks)) == 6 and not {None, 0, 1, 2} & set(checks) and len(checks) <= 30
+    assert f"{budget} runs of 10 steps" in found.budget and "up to 30 more" in found.budget
+    assert "on 6 other seeds" in found.budget
 
 
 def test_tuning_never_sees_the_test_split(monkeypatch):

@@ -7,9 +7,8 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QPainter
 from PySide6.QtWidgets import QWidget
 
-from gdsim.formatting import number
 from gdsim.gui.display import Display
-from gdsim.gui.panels.ranking import RankingPanel, tuning
+from gdsim.gui.panels.ranking import RankingPanel, rank_text, score_name, score_text, tuning
 from gdsim.gui.plotting.canvas import Plot
 from gdsim.gui.plotting.captions import Caption
 from gdsim.gui.plotting.drawing import draw_marker, draw_segments, inside, joined, pen, polygon
@@ -38,18 +37,24 @@ class ComparisonPlot(Plot):
     def axes(self) -> Axes:
         if not (found := self.comparison):
             return Axes((0, 1, 0, 1), shown=False)
-        medians = np.concatenate([row.median_curve for row in found.rows])
+        # A row that diverged would squeeze the others into a corner.
+        shown = [row for row in found.rows if np.isfinite(row.loss)] or found.rows
+        medians = np.concatenate([row.median_curve for row in shown])
         medians = medians[np.isfinite(medians)]
         lowest, highest = medians.min(initial=np.inf), medians.max(initial=-np.inf)
-        self._scale = loss_scale(self.view.log_loss, found.floor, lowest)
+        self._scale = loss_scale(self.view.log_loss and found.ranked_by != "escape", found.floor, lowest)
         low, high = self._scale.limits(lowest, highest)
         ticks = self._scale.ticks(low, high, 8)
         self._lowest = low
         if self.display.for_file:
-            # Room under the curves for the statement of the budget.
-            low -= 0.14 * (high - low)
-        title = "median " + self._scale.title("loss" if found.floor is None else "f")
-        box = (0, self.frame.steps, low, high)
+            # Room under the curves for the statement of the budget, and over them for the ranking.
+            span = high - low
+            low, high = low - 0.25 * span, high + min(0.03 * len(found.rows), 0.4) * span
+        title = "median " + self._scale.title(self.frame.problem.loss_symbol)
+        steps: float = self.frame.steps
+        if found.ranked_by == "escape":
+            steps = min(steps, 1.2 * max(row.score for row in found.rows) + 1)
+        box = (0, steps, low, high)
         return Axes(box, "step", title, None, ticks, right_margin=24)
 
     def draw(self, painter: QPainter, mapping: Mapping) -> None:
@@ -78,8 +83,10 @@ class ComparisonPlot(Plot):
             painter.setPen(pen(colour, 2 * theme.scale))
             draw_segments(painter, joined(median), mapping.area)
             # Each marker at a step of its own, since the best curves often lie on one another.
-            along = int(len(median) * (0.9 - 0.6 * rank / len(found.rows)))
-            for at in median[inside(median, mapping.area)][along:][:1]:
+            step = mapping.box[1] * (0.9 - 0.6 * rank / len(found.rows))
+            if found.counts_steps and np.isfinite(row.score):
+                step = row.score
+            for at in median[inside(median, mapping.area) & (row.steps >= step)][:1]:
                 draw_marker(painter, theme, styles[row.place], at)
 
     def captions(self) -> list[Caption]:
@@ -89,13 +96,15 @@ class ComparisonPlot(Plot):
             styles, labels = self.frame.experiment.styles, self.frame.experiment.labels
             ranking = [
                 Caption(
-                    f"{rank}. {labels[row.place]:.40}, {tuning(row.tuned)}: {number(row.loss)}",
+                    f"{rank_text(found, row)} {labels[row.place]:.40}, {tuning(row.tuned)}: "
+                    f"{score_text(found, row.score)}",
                     "key",
                     styles[row.place],
                 )
-                for rank, row in enumerate(found.rows, 1)
+                for row in found.rows
             ]
-            return [*ranking, Caption(found.budget)]
+            heading = Caption(f"Median {score_name(found)}", "key", colour=self.theme.muted)
+            return [heading, *ranking, Caption(f"{found.ranking} {found.budget}")]
         if found:
             return []
         return [Caption(studies.status("Tuning every optimizer with the same budget…"), "key")]

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from gdsim.formatting import exact
-from gdsim.problems.base import Obstacle, Problem
+from gdsim.problems.base import Escape, Obstacle, Problem
 from gdsim.problems.search import ROUNDING, Reference, decayed
 from gdsim.problems.surface.bounds import Bounds
 from gdsim.problems.surface.obstacles import find_obstacle, newton_distance
@@ -97,7 +97,9 @@ class Surface(Problem):
 
     def variant(self, seed: int) -> Problem:
         sides = np.ptp(np.reshape(self.box, (-1, 2)), axis=1)
-        start = self.start + START_SPREAD * sides * np.random.default_rng(seed).uniform(-1, 1, len(sides))
+        moves = START_SPREAD * sides * np.random.default_rng(seed).uniform(-1, 1, (20, len(sides)))
+        # Near the edge of where f is defined, a move may cross it.
+        start = next((at for at in self.start + moves if np.isfinite(self.value(at))), self.start)
         return self.settings.replace(start=start.clip(-MAX_COORDINATE, MAX_COORDINATE)).build(seed)
 
     def usual_length(self) -> dict[str, int]:
@@ -108,10 +110,15 @@ class Surface(Problem):
 
     def for_trials(self, work: float) -> tuple[Problem, float]:
         """Leaving the picture downwards is no better than reaching its lowest point."""
+        return self, self._lowest_in_box() if self.floor is None else -math.inf
+
+    def escape(self) -> Escape:
+        return Escape(min(self._lowest_in_box(), float(self.value(self.start))), self.bounds.size / 10)
+
+    def _lowest_in_box(self) -> float:
         lines = (np.linspace(low, high, 33) for low, high in np.reshape(self.box, (-1, 2)))
         heights = self.value(np.array(np.meshgrid(*lines)))
-        lowest = float(heights[np.isfinite(heights)].min(initial=math.inf))
-        return self, lowest if self.floor is None else -math.inf
+        return float(heights[np.isfinite(heights)].min(initial=math.inf))
 
     def value(self, w: ArrayLike) -> Any:
         return self.formula.value_at(np.asarray(w, float), self._parameters)[0]
