@@ -12,6 +12,7 @@ _HOMES = {
     "experiment": ("Experiment", "load"),
     "simulation": ("Result", "Simulation", "run"),
     "studies": ("basins", "compare", "sweep"),
+    "studies.diagnosis": ("diagnose",),
     "pictures": ("render",),
     "optimizers.plugins": ("load_plugin",),
 }

@@ -81,6 +81,18 @@ def run(
     (say_json if as_json else show_race)(result.to_data())
 
 
+@app.command()
+def diagnose(source: Source, as_json: AsJson = False, plugin: Plugins = None) -> None:
+    """Say why each run went as it did, with a fix that was tried."""
+    from gdsim.cli.reports import show_diagnosis
+    from gdsim.studies import diagnosis
+
+    experiment = options.load_with_warning(source)
+    with progress_bar("Diagnosing") as progress:
+        result = diagnosis.diagnose(experiment, progress)
+    (say_json if as_json else show_diagnosis)(result.to_data())
+
+
 @app.command("list")
 def list_names(as_json: AsJson = False, plugin: Plugins = None) -> None:
     """List optimizers, surfaces, data sets, examples and lessons."""

@@ -43,6 +43,22 @@ def show_race(result: Data) -> None:
     say("".join(f"\n{run['label']}: {run['reason']}" for run in runs))
 
 
+def show_diagnosis(result: Data) -> None:
+    from gdsim.studies.diagnosis import CAUSES
+
+    runs = result["runs"]
+    say_table(
+        ["Optimizer", "Status", "Cause", ">Loss", ">With the fix", ">Sharpness"],
+        (
+            [run["label"], run["status"], run["cause"] or "-"]
+            + [_number(run[key]) for key in ("loss", "loss_with_fix", "sharpness")]
+            for run in runs
+        ),
+    )
+    for run in runs:
+        say(f"\n{run['label']}: {CAUSES[run['cause']]}. {run['reason']}")
+
+
 def show_basins(result: Data) -> None:
     minima = sorted(result["minima"], key=lambda minimum: -minimum["share"])
     ends = [

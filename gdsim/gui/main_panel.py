@@ -5,6 +5,7 @@ from PySide6.QtWidgets import QGridLayout, QStackedWidget, QTabBar
 
 from gdsim.gui.display import Display, Panel
 from gdsim.gui.panels.banner import Banner
+from gdsim.gui.panels.diagnosis import DiagnosisPanel
 from gdsim.gui.panels.inspector import Inspector
 from gdsim.gui.panels.lesson import LessonPanel
 from gdsim.gui.panels.optimizers import OptimizerPanel
@@ -35,14 +36,21 @@ class MainPanel(Panel):
             Standings(display),
             Transport(display),
         )
+        self.diagnosis = DiagnosisPanel(display)
         self.description = label(role="note", wrap=True)
         panels = column(self.problem, self.optimizers, self.description, STRETCH, margin=8, spacing=10)
         self.sidebar = scrolling(boxed(panels))
         self.sidebar.setMinimumWidth(SIDEBAR_WIDTH)
-        self.pane_tabs = control(QTabBar(), "Side pane", "The lesson, or the inside of the step.")
+        self.pane_tabs = control(
+            QTabBar(), "Side pane", "The inside of the step, a diagnosis, or the lesson."
+        )
         self.pane_tabs.setDrawBase(False)
         self._panes = QStackedWidget()
-        for title, pane in (("Inspector", self.inspector), ("Lesson", self.lesson)):
+        for title, pane in (
+            ("Inspector", self.inspector),
+            ("Diagnosis", self.diagnosis),
+            ("Lesson", self.lesson),
+        ):
             self.pane_tabs.addTab(title)
             self._panes.addWidget(pane)
         self.pane_tabs.currentChanged.connect(self._panes.setCurrentIndex)
@@ -78,8 +86,10 @@ class MainPanel(Panel):
         self.columns.setSizes([SIDEBAR_WIDTH, 2 * third, third] if on else self._sizes_before)
 
     def _follow_lesson(self) -> None:
-        self.pane_tabs.setVisible(bool(self._lesson.lesson) and not self.presenting)
-        self.pane_tabs.setCurrentIndex(int(bool(self._lesson.lesson)))
+        lesson = self._panes.indexOf(self.lesson)
+        self.pane_tabs.setVisible(not self.presenting)
+        self.pane_tabs.setTabVisible(lesson, bool(self._lesson.lesson))
+        self.pane_tabs.setCurrentIndex(lesson if self._lesson.lesson else 0)
         self._show_panels()
 
     def _reveal_challenge(self) -> None:

@@ -4,6 +4,7 @@ from gdsim.experiment import Experiment
 from gdsim.simulation import Simulation
 from gdsim.tasks.jobs import Job
 from gdsim.tasks.scheduler import Scheduler
+from gdsim.workspace.diagnoses import Diagnoses
 from gdsim.workspace.editor import Editor
 from gdsim.workspace.lesson import OpenLesson
 from gdsim.workspace.notices import Notices
@@ -26,6 +27,7 @@ class Workspace:
         self.editor = Editor(experiment, shared, self.scheduler, self.notices)
         self.playback = Playback(self.editor, record_ahead=interactive)
         self.studies = Studies(self.editor, self.playback, in_worker=interactive)
+        self.diagnoses = Diagnoses(self.editor, in_worker=interactive)
         self.swarm = SwarmOverlay(self.editor, self.playback)
         self.lesson = OpenLesson(self.editor, self.playback)
         subscribe(self.woken.emit, self.playback.playing_changed)
@@ -64,4 +66,5 @@ class Workspace:
     def close(self) -> None:
         self.playback.playing = False
         self.studies.close()
+        self.diagnoses.close()
         self.scheduler.cancel_all()

@@ -1,0 +1,265 @@
+"""Why an optimizer did not get to the bottom, on any problem."""
+
+import math
+from collections.abc import Iterator
+from functools import partial
+from itertools import product
+from operator import attrgetter
+
+import numpy as np
+
+from gdsim.experiment import MAX_STEPS
+from gdsim.formatting import coordinates, counted, number
+from gdsim.studies.diagnosis.evidence import Evidence
+from gdsim.studies.diagnosis.fix import Fix
+from gdsim.studies.diagnosis.suspects import Suspect, Target
+from gdsim.studies.diagnosis.trials import LONGEST, Outcome, Trials
+from gdsim.tasks.jobs import Job, finish
+
+_ILL_CONDITIONED = 15
+# Weight decay is too strong if it costs this share of the whole descent.
+_HELD_BACK = 0.05
+_NUDGES = (0.01, 0.1, 0.3, 1, 3)
+
+
+def short(value: float) -> str:
+    return number(value, 3)
+
+
+class Descent:
+    """The suspects, and the fixes that change the optimizer, the start or the length."""
+
+    def __init__(self, evidence: Evidence, trials: Trials) -> None:
+        self.seen, self._trials = evidence, trials
+
+    def overshooting(self) -> Iterator[Suspect]:
+        seen, suspect = self.seen, partial(Suspect, target=self.seen.target)
+        cause, went_up = seen.verdict.cause, seen.blew_up or seen.last > seen.first
+        if cause == "kink":
+            yield suspect("kink", self._kink(), fixes=self.calmer, certain=True)
+        elif cause == "noise" or (seen.noisy and not went_up and cause != "unstable" and self._is_jittery()):
+            yield suspect("noise", self._noise(), fixes=self.calmer, certain=cause == "noise")
+        elif went_up or cause == "unstable" or seen.verdict.status == "oscillating" or self._is_jittery():
+            evidence = self._overshoot()
+            if getattr(seen.optimizer, "search", "") == "none":
+                unchecked = f"{evidence} It takes each step without checking the loss."
+                yield suspect("no-line-search", unchecked, fixes=self._line_search)
+            certain = cause == "unstable" or (seen.blew_up and cause != "undefined")
+            yield suspect("rate-too-large", evidence, fixes=self.smaller_rate, certain=certain)
+        if cause == "undefined":
+            yield suspect("undefined", seen.verdict.reason, fixes=self._other_start, certain=True)
+
+    def slowness(self) -> Iterator[Suspect]:
+        seen, suspect = self.seen, partial(Suspect, target=self.seen.target)
+        cause = seen.verdict.cause
+        if seen.blew_up or seen.last > seen.first or cause == "kink":
+            return
+        if cause in ("saddle", "plateau"):
+            yield suspect(cause, self._level(), fixes=self._way_out, certain=True)
+            return
+        progress = self._progress()
+        limit = self._limit(seen.sharpness)
+        rate = f" lr {short(seen.optimizer.lr)} is {self._share_of_limit()} of the stability limit {limit}."
+        yield suspect("rate-too-small", progress + (rate if limit else ""), fixes=self.larger_rate)
+        if valley := self._valley():
+            yield suspect("ill-conditioning", f"{valley} {progress}", fixes=self._along_the_valley)
+        else:
+            certain = seen.verdict.status == "descending" and not seen.rises
+            yield suspect("too-few-steps", progress, fixes=self.longer, certain=certain)
+        if cause != "unstable" and not seen.rises:
+            # A first step that is too long can throw a run onto level ground, from where it only creeps.
+            yield from self._thrown()
+
+    def decay(self) -> Iterator[Suspect]:
+        """For a run that did its job, though weight decay holds it well above the bottom."""
+        seen, decay, loss = self.seen, self.seen.optimizer.weight_decay, self.seen.end.loss
+        if not decay:
+            return
+        bottom = finish(seen.problem.search(seen.end.w, 0.0)).loss
+        if math.inf > (gap := loss - bottom) > _HELD_BACK * abs(seen.first_loss - bottom):
+            text = f"Weight decay {short(decay)} holds the {seen.problem.loss_name} at {short(loss)}, though {short(bottom)} can be reached."
+            fixes = [Fix({"weight_decay": float(f"{share * decay:.3g}")}) for share in (0.1, 0.01, 0.0)]
+            target = Target(attrgetter("loss"), bottom + gap / 10, bottom + gap / 2)
+            yield Suspect("penalty", text, target, partial(self._each, fixes), certain=True)
+
+    # Evidence
+
+    def _is_jittery(self) -> bool:
+        return self.seen.rises > 0.2 * len(self.seen.late_losses)
+
+    def _limit(self, sharpness: float) -> str:
+        """Plain descent's stability limit, as text."""
+        seen, sharpness = self.seen, sharpness + self.seen.decay
+        summed = getattr(seen.problem.settings, "reduction", "") == "sum"
+        known = seen.optimizer.plain_descent and sharpness > 0 and not (summed or seen.optimizer.clip)
+        return f"2/{short(sharpness)} = {short(2 / sharpness)}" if known else ""
+
+    def _share_of_limit(self) -> str:
+        return f"{short(50 * self.seen.optimizer.lr * (self.seen.sharpness + self.seen.decay))}%"
+
+    def _overshoot(self) -> str:
+        seen, lr, name = self.seen, self.seen.optimizer.lr, self.seen.problem.loss_name
+        if seen.end.failed:
+            text = seen.verdict.reason
+        elif seen.last > seen.first:
+            went = f"from {short(seen.first_loss)} to {short(seen.end.loss)}"
+            text = f"With lr {short(lr)}, the {name} rose {went} in {counted(seen.step, 'step')}."
+        else:
+            text = f"With lr {short(lr)}, {self._band()}."
+        for place, sharpness in ("at the start", seen.first_sharpness), ("at the end", seen.sharpness):
+            if (limit := self._limit(sharpness)) and lr * (sharpness + seen.decay) > 1.999:
+                return f"{text} The curvature {place} allows lr below {limit}."
+        return text
+
+    def _band(self) -> str:
+        seen, losses = self.seen, self.seen.late_losses
+        low, high = float(losses.min()), float(losses.max())
+        if short(low) == short(high):
+            moves = f"stays near {short(low)}"
+        else:
+            moves = f"{'goes up and down' if seen.rises else 'moves'} between {short(low)} and {short(high)}"
+        return f"the {seen.problem.loss_name} {moves} after step {seen.step // 2:,}{self._reachable()}"
+
+    def _reachable(self) -> str:
+        seen = self.seen
+        if seen.decay or not -math.inf < seen.lowest < seen.last:
+            return ""
+        if short(seen.lowest) == short(seen.last):
+            return f", and ends {short(seen.last - seen.lowest)} above what can be reached"
+        return f", though {short(seen.lowest)} can be reached"
+
+    def _noise(self) -> str:
+        seen = self.seen
+        sizes = f"off by about {short(seen.gradient_noise)}, and the true one has length {short(seen.slope)}"
+        return f"Each step's gradient is {sizes}. So {self._band()}."
+
+    def _kink(self) -> str:
+        return f"The slope does not shrink near the bottom: it is still {short(self.seen.slope)}. So {self._band()}."
+
+    def _level(self) -> str:
+        seen = self.seen
+        place = f" at {coordinates(seen.end.w)}" if seen.run.has_path else ""
+        return (
+            f"The slope{place} is only {short(seen.slope)} after {counted(seen.step, 'step')}, and the "
+            f"{seen.problem.loss_name} is {short(seen.end.loss)}{self._reachable()}."
+        )
+
+    def _progress(self) -> str:
+        seen = self.seen
+        went = f"went from {short(seen.first_loss)} to {short(seen.end.loss)}"
+        return f"In {counted(seen.step, 'step')} the {seen.problem.loss_name} {went}{self._reachable()}."
+
+    def _valley(self) -> str:
+        """Networks are left out: every one has directions that are nearly level."""
+        seen = self.seen
+        if seen.hidden_units or not seen.sharpness > _ILL_CONDITIONED * seen.curvature_ahead > 0:
+            return ""
+        return (
+            f"The curvature is {short(seen.sharpness)} across the valley and {short(seen.curvature_ahead)} "
+            f"along it, a ratio of {short(seen.sharpness / seen.curvature_ahead)}."
+        )
+
+    def _thrown(self) -> Iterator[Suspect]:
+        seen = self.seen
+        early = [seen.run.estimate(index).loss for index in range(min(8, len(seen.run.checkpoints)))]
+        peak = float(seen.run.losses[: seen.step + 1].max() if seen.run.has_losses else max(early))
+        if peak > seen.first_loss + abs(seen.first_loss - seen.lowest):
+            text = f"With lr {short(seen.optimizer.lr)}, the {seen.problem.loss_name} first rose to {short(peak)}."
+            yield Suspect("rate-too-large", f"{text} {self._progress()}", seen.target, self.smaller_rate)
+
+    # Fixes
+
+    def smaller_rate(self, target: Target) -> Job[list[Outcome]]:
+        seen, base = self.seen, self.seen.end
+        if (stages := seen.run.optimizer.earlier) and seen.step <= stages[-1].until:
+            # It failed before its present settings applied, so these must apply from the start.
+            if not (unbranched := (yield from self._trials.attempt(Fix({"earlier": ()})))):
+                return []
+            return [unbranched, *(yield from self._trials.rates(unbranched, -1, target.score, target.cured))]
+        return (yield from self._trials.rates(base, -1, target.score, target.cured))
+
+    def larger_rate(self, target: Target) -> Job[list[Outcome]]:
+        return self._trials.rates(self.seen.end, 1, target.score, target.cured)
+
+    def longer(self, target: Target) -> Job[list[Outcome]]:
+        lengths = (min(factor * self.seen.run.steps, MAX_STEPS) for factor in (2, 4, 10, LONGEST))
+        return self._each([Fix(steps=steps) for steps in lengths], target)
+
+    def calmer(self, target: Target) -> Job[list[Outcome]]:
+        """Steps that shrink, shorter steps, or larger batches."""
+        seen = self.seen
+        tried = yield from self._each(
+            [Fix({"schedule": "cosine"})] if seen.optimizer.schedule != "cosine" else [], target
+        )
+        if not _cures(tried, target):
+            tried += yield from self.smaller_rate(target)
+        if not _cures(tried, target) and getattr(seen.optimizer, "search", "none") != "none":
+            # A line search cannot get past a kink, but shrinking steps can.
+            unchecked = Fix({"search": "none", "schedule": "cosine"})
+            tried += yield from self._each(
+                [unchecked, unchecked.with_rate(0.1), unchecked.with_rate(0.01)], target
+            )
+        if not _cures(tried, target) and seen.training and seen.noisy:
+            size = 4 * seen.training.settings.batch_size
+            sizes = [size, 0] if size < len(seen.training.data.train_targets) else [0]
+            # The same number of epochs would now be fewer steps.
+            steps = seen.run.steps if self._trials.experiment.epochs else 0
+            tried += yield from self._each([Fix({}, {"batch_size": size}, steps) for size in sizes], target)
+        return tried
+
+    def with_momentum(self, target: Target) -> Job[list[Outcome]]:
+        optimizer = self.seen.optimizer
+        if optimizer.kind == "sgd":
+            fixes = [Fix({"kind": "momentum", "momentum": share}) for share in (0.9, 0.99)]
+        else:
+            now = getattr(optimizer, "momentum", 1)
+            fixes = [Fix({"momentum": share}) for share in (0.9, 0.99) if share > now]
+        return self._each(fixes, target)
+
+    def _line_search(self, target: Target) -> Job[list[Outcome]]:
+        return self._each([Fix({"search": "backtracking"}), Fix({"search": "exact"})], target)
+
+    def _along_the_valley(self, target: Target) -> Job[list[Outcome]]:
+        tried = yield from self.with_momentum(target)
+        if not _cures(tried, target) and self.seen.optimizer.kind == "line-search":
+            tried += yield from self._each([Fix({"kind": "conjugate-gradient"})], target)
+        return tried if _cures(tried, target) else tried + (yield from self.longer(target))
+
+    def _way_out(self, target: Target) -> Job[list[Outcome]]:
+        tried: list[Outcome] = []
+        # With no slope at all, neither longer steps nor more of them lead anywhere.
+        for fixes in (*((self.larger_rate, self.longer) if self.seen.slope else ()), self._other_start):
+            tried += yield from fixes(target)
+            if _cures(tried, target):
+                break
+        return tried
+
+    def _other_start(self, target: Target) -> Job[list[Outcome]]:
+        """Move the start, by ever more, in the direction that leads down from where the run stopped."""
+        seen, start, fixes = self.seen, self.seen.problem.start, []
+        if not seen.training and "start" in type(seen.problem.settings).model_fields:
+            origin = start if seen.end.failed else seen.end.w
+            size = max(math.dist(start, origin), seen.distance) or 1.0
+            ways = np.array(
+                [*product((1, 0, -1), repeat=len(start))]
+                if len(start) <= 2
+                else [*np.eye(len(start))[:50], *-np.eye(len(start))[:50]]
+            )
+            ways = ways[np.argsort(np.abs(ways).sum(axis=1), kind="stable")]
+            for share in _NUDGES:
+                offsets = float(f"{share * size:.1g}") * ways
+                heights = np.nan_to_num(seen.problem.rough_losses((origin + offsets).T), nan=math.inf)
+                if (offset := offsets[heights.argmin()]).any():
+                    moved = (
+                        float(f"{x + by:.12g}") if by else float(x)
+                        for x, by in zip(start, offset, strict=True)
+                    )
+                    fixes.append(Fix(problem={"start": tuple(moved)}))
+        return self._each(fixes, target)
+
+    def _each(self, fixes: list[Fix], target: Target) -> Job[list[Outcome]]:
+        return self._trials.each(fixes, target.score, target.cured)
+
+
+def _cures(tried: list[Outcome], target: Target) -> bool:
+    return any(target.score(outcome) <= target.cured for outcome in tried)

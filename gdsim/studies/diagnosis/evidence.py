@@ -1,0 +1,158 @@
+"""What was measured of one finished run."""
+
+import math
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from gdsim.optimizers.decay import adds_decay
+from gdsim.problems.training import symptoms
+from gdsim.settings import Array
+from gdsim.simulation.verdicts import Verdict
+from gdsim.studies.diagnosis.sharpness import sharpness
+from gdsim.studies.diagnosis.suspects import Target
+from gdsim.studies.diagnosis.trials import Outcome
+from gdsim.tasks.jobs import Job, finish
+
+# A run is near enough to the lowest loss within these shares: in training, of the loss of guessing;
+# elsewhere, of the whole descent, and also of the whole way.
+_NEAR_IN_TRAINING, _NEAR, _NEAR_IN_DISTANCE = 0.015, 1e-3, 0.02
+# Curvature is not measured if one pass over the data takes more operations than this.
+_MOST_PASS_WORK = 1e9
+_NOISE_SAMPLES = 8
+
+
+class Evidence:
+    def __init__(self, end: Outcome, verdict: Verdict) -> None:
+        self.end, self.verdict, self.run = end, verdict, end.run
+        self.problem, self.training = end.run.problem, end.training
+        self.step = end.run.done
+        self.optimizer = end.run.optimizer.at_step(max(1, self.step))
+        self.decay = self.optimizer.weight_decay if adds_decay(self.optimizer) else 0.0
+        self.whole: Any = self.problem.whole()
+        self.noisy = bool(getattr(self.problem.objective(1), "noisy", False))
+        start = self.problem.start
+        self.first_loss = float(self.problem.value(start))
+        self.first = self.first_loss + self.decay / 2 * float(start @ start)
+        self.last = self.height(end)
+        self.blew_up = end.failed or verdict.status in ("diverged", "diverging")
+        self.guessing = symptoms.guessing_loss(self.training) if self.training else math.nan
+        # The lowest height that is known to be within reach, and how far away it is.
+        self.lowest, self.distance = min(self.first, self.last), 0.0
+
+    def height(self, outcome: Outcome) -> float:
+        """What the run really minimises: the loss, and the weight decay that is added to its gradient."""
+        decays = self.decay and not outcome.failed
+        return outcome.loss + (self.decay / 2 * float(outcome.w @ outcome.w) if decays else 0.0)
+
+    def search(self) -> Job[None]:
+        """Find how low the run could have gone."""
+        if self.training and self.last <= self._tolerance:
+            # No training loss is below 0, so a search could gain too little to matter.
+            return
+        went_up = self.blew_up or self.last > self.first
+        found = yield from self.problem.search(self.problem.start if went_up else self.end.w, self.decay)
+        if found.loss < self.lowest:
+            self.lowest, self.distance = found.loss, found.distance
+
+    @property
+    def _tolerance(self) -> float:
+        if not self.training:
+            return _NEAR * (self.first - self.lowest)
+        calm = self.verdict.status == "descending" or self.verdict.cause == "noise"
+        return (_NEAR_IN_TRAINING if calm else _NEAR_IN_TRAINING / 5) * self.guessing
+
+    @property
+    def fell_short(self) -> bool:
+        """Whether the optimizer failed at its own job, whatever the model is worth."""
+        status, cause = self.verdict.status, self.verdict.cause
+        if self.blew_up or cause in ("dead-units", "symmetric-weights"):
+            return True
+        if status == "converged":
+            return False
+        if self.training:
+            stuck = cause in ("plateau", "saddle") and self.last > 10 * self._tolerance
+            return stuck or self.last - self.lowest > self._tolerance
+        if status != "descending" and cause != "noise":
+            return True
+        way = math.dist(self.problem.start, self.end.w) + self.distance
+        return self.last - self.lowest > self._tolerance or self.distance > _NEAR_IN_DISTANCE * way
+
+    @cached_property
+    def target(self) -> Target:
+        """A cure comes near the lowest height. Help is at least a third of the way there."""
+        if not self.training:
+            reached, lowest = min(self.last, self.first), self.lowest
+            if self.problem.floor is not None and not self.decay and self.last - lowest <= self._tolerance:
+                lowest = min(lowest, self.problem.floor)
+            left = min(_NEAR * (self.first - lowest), 0.01 * (reached - lowest))
+        else:
+            reached = min(self.last, self.first, 2 * self.guessing or math.inf)
+            # From a dead or level place the search may find nothing, though another run would.
+            lowest = 0.0 if reached - self.lowest <= self._tolerance else self.lowest
+            left = min(
+                max(self._tolerance, 0.1 * (min(reached, self.guessing) - lowest)), (reached - lowest) / 2
+            )
+        # A run that blew up is helped by anything that ends below the start.
+        helped = self.first if self.blew_up else min(self.last - (self.last - lowest) / 3, self.first)
+        below = math.nextafter(self.last, -math.inf)
+        return Target(self.height, min(lowest + left, helped, below), min(helped, below))
+
+    @cached_property
+    def sharpness(self) -> float:
+        return math.nan if self.end.failed else self._sharpness_at(self.end.w)
+
+    @cached_property
+    def first_sharpness(self) -> float:
+        return self._sharpness_at(self.problem.start)
+
+    def _sharpness_at(self, w: Array) -> float:
+        affordable = self.problem.step_cost * self.problem.steps_per_epoch <= _MOST_PASS_WORK
+        return sharpness(self.whole, w) if affordable else math.nan
+
+    @cached_property
+    def slope(self) -> float:
+        return float(np.linalg.norm(self.gradient))
+
+    @cached_property
+    def gradient(self) -> Array:
+        return self.whole.gradient(self.end.w) + self.decay * self.end.w
+
+    @cached_property
+    def curvature_ahead(self) -> float:
+        """The curvature in the direction in which the run has lately been going."""
+        way = self.end.w - finish(self.run.moment(int(0.9 * self.step))).after.w
+        return float(way @ self.whole.hessian_vector(self.end.w, way) / (way @ way))
+
+    @cached_property
+    def gradient_noise(self) -> float:
+        """The typical error of one step's gradient, at the last position."""
+        w, summed = self.end.w, getattr(self.problem.settings, "reduction", "") == "sum"
+        rows = self.problem.step_cost / len(w) if summed else 1
+        seen = [self.problem.objective(t + 1).gradient(w) / rows for t in range(_NOISE_SAMPLES)]
+        errors = np.array(seen) - self.whole.gradient(w)
+        return float(np.sqrt((errors**2).sum(axis=1).mean()))
+
+    @cached_property
+    def late_losses(self) -> Array:
+        """The losses of the second half of the run, at every step or at a few checkpoints."""
+        if self.run.has_losses:
+            return self.run.losses[self.step // 2 : self.step + 1]
+        count = len(self.run.checkpoints)
+        indices = range(self.run.checkpoints_until(self.step // 2) - 1, count, max(1, count // 32))
+        return np.array([self.run.estimate(index).loss for index in indices])
+
+    @cached_property
+    def rises(self) -> int:
+        """How many of `late_losses` are above the one before."""
+        losses = self.late_losses
+        return int((np.diff(losses) > 1e-12 * np.abs(losses[1:])).sum())
+
+    @property
+    def hidden_units(self) -> int:
+        return sum(self.training.settings.hidden) if self.training and self.training.model == "mlp" else 0
+
+    @cached_property
+    def dead_units(self) -> int | None:
+        return self.training.dead_units(self.end.w) if self.hidden_units and not self.end.failed else None
