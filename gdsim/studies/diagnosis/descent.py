@@ -77,7 +77,8 @@ class Descent:
             return
         bottom = finish(seen.problem.search(seen.end.w, 0.0)).loss
         if math.inf > (gap := loss - bottom) > _HELD_BACK * abs(seen.first_loss - bottom):
-            text = f"Weight decay {short(decay)} holds the {seen.problem.loss_name} at {short(loss)}, though {short(bottom)} can be reached."
+            held = f"holds the {seen.problem.loss_name} at {short(loss)}"
+            text = f"Weight decay {short(decay)} {held}, though {short(bottom)} can be reached."
             fixes = [Fix({"weight_decay": float(f"{share * decay:.3g}")}) for share in (0.1, 0.01, 0.0)]
             target = Target(attrgetter("loss"), bottom + gap / 10, bottom + gap / 2)
             yield Suspect("penalty", text, target, partial(self._each, fixes), certain=True)
@@ -90,7 +91,7 @@ class Descent:
     def _limit(self, sharpness: float) -> str:
         """Plain descent's stability limit, as text."""
         seen, sharpness = self.seen, sharpness + self.seen.decay
-        summed = getattr(seen.problem.settings, "reduction", "") == "sum"
+        summed = seen.problem.objective_scale != 1
         known = seen.optimizer.plain_descent and sharpness > 0 and not (summed or seen.optimizer.clip)
         return f"2/{short(sharpness)} = {short(2 / sharpness)}" if known else ""
 
@@ -134,7 +135,7 @@ class Descent:
         return f"Each step's gradient is {sizes}. So {self._band()}."
 
     def _kink(self) -> str:
-        return f"The slope does not shrink near the bottom: it is still {short(self.seen.slope)}. So {self._band()}."
+        return f"Close to the bottom, the slope is still {short(self.seen.slope)}. So {self._band()}."
 
     def _level(self) -> str:
         seen = self.seen
@@ -164,8 +165,8 @@ class Descent:
         early = [seen.run.estimate(index).loss for index in range(min(8, len(seen.run.checkpoints)))]
         peak = float(seen.run.losses[: seen.step + 1].max() if seen.run.has_losses else max(early))
         if peak > seen.first_loss + abs(seen.first_loss - seen.lowest):
-            text = f"With lr {short(seen.optimizer.lr)}, the {seen.problem.loss_name} first rose to {short(peak)}."
-            yield Suspect("rate-too-large", f"{text} {self._progress()}", seen.target, self.smaller_rate)
+            text = f"With lr {short(seen.optimizer.lr)}, it first rose to {short(peak)}."
+            yield Suspect("rate-too-large", f"{self._progress()} {text}", seen.target, self.smaller_rate)
 
     # Fixes
 

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from gdsim.formatting import number
 from gdsim.optimizers.decay import adds_decay
 from gdsim.problems.training import symptoms
 from gdsim.settings import Array
@@ -40,6 +41,7 @@ class Evidence:
         self.guessing = symptoms.guessing_loss(self.training) if self.training else math.nan
         # The lowest height that is known to be within reach, and how far away it is.
         self.lowest, self.distance = min(self.first, self.last), 0.0
+        self.has_bottom = True
 
     def height(self, outcome: Outcome) -> float:
         """What the run really minimises: the loss, and the weight decay that is added to its gradient."""
@@ -54,7 +56,24 @@ class Evidence:
         went_up = self.blew_up or self.last > self.first
         found = yield from self.problem.search(self.problem.start if went_up else self.end.w, self.decay)
         if found.loss < self.lowest:
-            self.lowest, self.distance = found.loss, found.distance
+            self.lowest, self.distance, self.has_bottom = found.loss, found.distance, found.enclosed
+
+    @cached_property
+    def no_minimum(self) -> str:
+        """The evidence that the run is heading for no minimum, if there is any."""
+        cause, end = self.verdict.cause, self.end
+        if self.training:
+            # A network that fits every row has no minimum either, but that is how networks are meant to work.
+            exempt = self.hidden_units or self.optimizer.weight_decay or end.failed
+            proof = "" if exempt else self.problem.why_no_minimum(end.w)
+            length = number(float(np.linalg.norm(end.w)), 3)
+            return proof and f"{proof} The loss is {number(end.loss, 3)}, with weights of length {length}."
+        if cause == "no-minimum":
+            return self.verdict.reason
+        if self.has_bottom or self.blew_up or cause not in ("", "slow", "noise") or self.last > self.first:
+            return ""
+        lowest, distance = number(self.lowest, 3), number(self.distance, 3)
+        return f"{self.verdict.reason} A search from there reaches {lowest}, {distance} away, and finds no bottom."
 
     @property
     def _tolerance(self) -> float:
@@ -128,8 +147,7 @@ class Evidence:
     @cached_property
     def gradient_noise(self) -> float:
         """The typical error of one step's gradient, at the last position."""
-        w, summed = self.end.w, getattr(self.problem.settings, "reduction", "") == "sum"
-        rows = self.problem.step_cost / len(w) if summed else 1
+        w, rows = self.end.w, self.problem.objective_scale
         seen = [self.problem.objective(t + 1).gradient(w) / rows for t in range(_NOISE_SAMPLES)]
         errors = np.array(seen) - self.whole.gradient(w)
         return float(np.sqrt((errors**2).sum(axis=1).mean()))

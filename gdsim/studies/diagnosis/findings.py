@@ -1,6 +1,7 @@
 """From suspects to a finding for each run."""
 
 import math
+import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
@@ -22,7 +23,7 @@ from gdsim.studies.diagnosis.fix import Fix
 from gdsim.studies.diagnosis.model import Model
 from gdsim.studies.diagnosis.suspects import Suspect, Target
 from gdsim.studies.diagnosis.trials import Outcome, Trials, outcome_of
-from gdsim.tasks.jobs import Job, T
+from gdsim.tasks.jobs import WAIT, Job, T
 
 
 @dataclass(frozen=True)
@@ -92,7 +93,7 @@ def diagnose(
 def diagnose_stages(
     experiment: Experiment, problem: Problem | None = None, places: Sequence[int] = ()
 ) -> Job[None]:
-    """Yields the `Diagnosis` so far after each run. `places` picks optimizers; by default all that are enabled."""
+    """Yields the `Diagnosis` so far after each run: of those at `places`, or else of all that are enabled."""
     places = places or [place for place, each in enumerate(experiment.optimizers) if each.enabled]
     if not places:
         raise InputError("optimizers: there is nothing to diagnose; add or enable one under [[optimizers]]")
@@ -111,9 +112,11 @@ def _quietly(job: Job[T]) -> Job[T]:
         while True:
             try:
                 with np.errstate(all="ignore"):
-                    next(job)
+                    waits = next(job) is WAIT
             except StopIteration as done:
                 return done.value
+            if waits:
+                time.sleep(0.0005)
             yield
 
 
@@ -122,21 +125,16 @@ def _examine(experiment: Experiment, problem: Problem) -> Job[Finding]:
     end = yield from outcome_of(Fix(), run, run.steps)
     verdict = yield from judge(run, run.steps)
     seen, trials = Evidence(end, verdict), Trials(experiment, run)
-    cause, evidence, remedy, fixed = verdict.cause, verdict.reason, "", None
-    if cause != "error" and not (cause == "no-minimum" and not seen.training):
+    cause, evidence, remedy, fix, loss = "error", verdict.reason, "", None, math.nan
+    if not verdict.is_error:
         yield from seen.search()
         suspect, fixed = yield from _weigh(_suspects(seen, trials), seen)
-        if suspect:
-            cause, evidence = suspect.cause, suspect.evidence
-        elif cause != "no-minimum":
-            cause = "unknown" if seen.fell_short else ""
-            evidence += "" if cause else _all_is_well(seen)
+        cause, evidence = (suspect.cause, suspect.evidence) if suspect else _without_a_suspect(seen)
         if suspect and fixed:
-            remedy = _remedy(seen, suspect, fixed)
+            remedy, fix, loss = _remedy(seen, suspect, fixed), fixed.fix, fixed.loss
         elif cause not in ("", "no-minimum") and trials.count:
             limit = ", up to the limit on work," if trials.exhausted else ""
             remedy = f"None of the changes that were tried{limit} helped enough."
-    fix, loss = (fixed.fix, fixed.loss) if fixed else (None, math.nan)
     figures = end.metrics.loss, fix, loss, seen.sharpness, seen.dead_units
     return Finding(0, "", verdict.status, cause, evidence, remedy, *figures)
 
@@ -145,9 +143,10 @@ def _suspects(seen: Evidence, trials: Trials) -> Iterator[Iterable[Suspect]]:
     """Groups of rival explanations. A later group is asked only if no fix from an earlier one helps."""
     descent = Descent(seen, trials)
     model = Model(seen, trials, descent) if seen.training else None
-    short_of_it = seen.fell_short and seen.verdict.cause != "no-minimum"
+    short_of_it = seen.fell_short
     if not model:
-        yield (*descent.overshooting(), *descent.slowness()) if short_of_it else descent.decay()
+        if not seen.no_minimum:
+            yield (*descent.overshooting(), *descent.slowness()) if short_of_it else descent.decay()
         return
     if seen.verdict.cause != "unstable":
         yield model.overfitting()
@@ -221,17 +220,20 @@ def _remedy(seen: Evidence, suspect: Suspect, fixed: Outcome) -> str:
     return f"With {fixed.fix}, the {name} reaches {number(after, digits)}{instead}."
 
 
-def _all_is_well(seen: Evidence) -> str:
-    if seen.verdict.status == "converged":
-        floor = seen.problem.floor
-        elsewhere = floor is not None and seen.last - floor > 0.01 * (seen.first - floor) > 0
-        return (
-            f" The lowest point of all is {short(floor)}."
-            if floor is not None and elsewhere and not seen.decay
-            else ""
-        )
+def _without_a_suspect(seen: Evidence) -> tuple[str, str]:
+    """The cause and the evidence, where no suspect was confirmed."""
+    verdict, loss, floor = seen.verdict, seen.end.loss, seen.problem.floor
+    if seen.no_minimum:
+        return "no-minimum", seen.no_minimum
+    if seen.fell_short:
+        return "unknown", verdict.reason
     if seen.training:
-        return f" The loss is {short(seen.end.loss)}, and guessing gives {short(seen.guessing)}. Little is left to gain."
-    return (
-        f" Only {short(seen.last - seen.lowest)} of a descent of {short(seen.first - seen.lowest)} is left."
-    )
+        more = f"The training loss ends at {short(loss)}, where guessing gives {short(seen.guessing)}."
+    elif verdict.status != "converged":
+        left, whole = short(seen.last - seen.lowest), short(seen.first - seen.lowest)
+        more = f"Only {left} is left of a descent of {whole}."
+    elif floor is not None and not seen.decay and loss - floor > 0.01 * (seen.first - floor) > 0:
+        more = f"It is a local minimum: the lowest of all is {short(floor)}."
+    else:
+        more = ""
+    return "", f"{verdict.reason} {more}".strip()

@@ -147,16 +147,19 @@ class Model:
             if "classes" in self._training.offers
             else f"R² {short(end.metrics.accuracy)}"
         )
-        return f"the training loss is {short(end.data_loss)} ({score}); guessing gives {short(self.seen.guessing)}."
+        guessing = short(self.seen.guessing)
+        return f"the training loss is {short(end.data_loss)} ({score}); guessing gives {guessing}."
 
     def _deaths(self, dead: int) -> str:
         run, count = self.seen.run, self._training.dead_units
         of_all = f"{dead} of {self.seen.hidden_units} hidden units"
         if (at_first := count(self._training.start)) >= dead:
-            return f"{of_all} are dead, as were {at_first} at the start: no row turns them on."
+            return (
+                f"{of_all} are dead, as were {at_first} at the start: no row sends a gradient through them."
+            )
         step = next((state.t for state in run.checkpoints if count(state.w) >= dead), self.seen.step)
         already = f" ({at_first} from the start)" if at_first else ""
-        return f"{of_all} were dead by step {step:,}{already}: no row turns them on."
+        return f"{of_all} were dead by step {step:,}{already}: no row sends a gradient through them."
 
     def _vanishing(self) -> str:
         training, w = self._training, self.seen.end.w
