@@ -3,7 +3,6 @@
 import math
 from collections.abc import Iterator
 from functools import partial
-from itertools import product
 from operator import attrgetter
 
 import numpy as np
@@ -19,7 +18,7 @@ from gdsim.tasks.jobs import Job, finish
 _ILL_CONDITIONED = 15
 # Weight decay is too strong if it costs this share of the whole descent.
 _HELD_BACK = 0.05
-_NUDGES = (0.01, 0.1, 0.3, 1, 3)
+_NUDGES = (0.01, 0.1, 0.3, 0.6, 1)
 
 
 def short(value: float) -> str:
@@ -236,26 +235,15 @@ class Descent:
         return tried
 
     def _other_start(self, target: Target) -> Job[list[Outcome]]:
-        """Move the start, by ever more, in the direction that leads down from where the run stopped."""
+        """Move the start, by ever more, along the axis on which the way to the bottom is longest."""
         seen, start, fixes = self.seen, self.seen.problem.start, []
         if not seen.training and "start" in type(seen.problem.settings).model_fields:
-            origin = start if seen.end.failed else seen.end.w
-            size = max(math.dist(start, origin), seen.distance) or 1.0
-            ways = np.array(
-                [*product((1, 0, -1), repeat=len(start))]
-                if len(start) <= 2
-                else [*np.eye(len(start))[:50], *-np.eye(len(start))[:50]]
-            )
-            ways = ways[np.argsort(np.abs(ways).sum(axis=1), kind="stable")]
-            for share in _NUDGES:
-                offsets = float(f"{share * size:.1g}") * ways
-                heights = np.nan_to_num(seen.problem.rough_losses((origin + offsets).T), nan=math.inf)
-                if (offset := offsets[heights.argmin()]).any():
-                    moved = (
-                        float(f"{x + by:.12g}") if by else float(x)
-                        for x, by in zip(start, offset, strict=True)
-                    )
-                    fixes.append(Fix(problem={"start": tuple(moved)}))
+            way = seen.bottom - (start if seen.end.failed else seen.end.w)
+            axis = int(np.abs(way).argmax())
+            for share in _NUDGES if way[axis] else ():
+                moved = start.tolist()
+                moved[axis] = float(f"{moved[axis] + float(f'{share * way[axis]:.1g}'):.15g}")
+                fixes.append(Fix(problem={"start": tuple(moved)}))
         return self._each(fixes, target)
 
     def _each(self, fixes: list[Fix], target: Target) -> Job[list[Outcome]]:

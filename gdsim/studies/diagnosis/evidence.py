@@ -41,7 +41,7 @@ class Evidence:
         self.guessing = symptoms.guessing_loss(self.training) if self.training else math.nan
         # The lowest height that is known to be within reach, and how far away it is.
         self.lowest, self.distance = min(self.first, self.last), 0.0
-        self.has_bottom = True
+        self.has_bottom, self.bottom = True, end.w
 
     def height(self, outcome: Outcome) -> float:
         """What the run really minimises: the loss, and the weight decay that is added to its gradient."""
@@ -56,7 +56,8 @@ class Evidence:
         went_up = self.blew_up or self.last > self.first
         found = yield from self.problem.search(self.problem.start if went_up else self.end.w, self.decay)
         if found.loss < self.lowest:
-            self.lowest, self.distance, self.has_bottom = found.loss, found.distance, found.enclosed
+            self.lowest, self.distance = found.loss, found.distance
+            self.has_bottom, self.bottom = found.enclosed, found.position
 
     @cached_property
     def no_minimum(self) -> str:
@@ -72,8 +73,8 @@ class Evidence:
             return self.verdict.reason
         if self.has_bottom or self.blew_up or cause not in ("", "slow", "noise") or self.last > self.first:
             return ""
-        lowest, distance = number(self.lowest, 3), number(self.distance, 3)
-        return f"{self.verdict.reason} A search from there reaches {lowest}, {distance} away, and finds no bottom."
+        found = f"reaches {number(self.lowest, 3)}, {number(self.distance, 3)} away"
+        return f"{self.verdict.reason} A search from there {found}, and finds no bottom."
 
     @property
     def _tolerance(self) -> float:
@@ -141,7 +142,7 @@ class Evidence:
     @cached_property
     def curvature_ahead(self) -> float:
         """The curvature in the direction in which the run has lately been going."""
-        way = self.end.w - finish(self.run.moment(int(0.9 * self.step))).after.w
+        way = self.end.w - finish(self.run.state_at(int(0.9 * self.step))).w
         return float(way @ self.whole.hessian_vector(self.end.w, way) / (way @ way))
 
     @cached_property

@@ -16,7 +16,7 @@ from gdsim.formatting import number
 from gdsim.problems.base import Problem
 from gdsim.simulation import Simulation
 from gdsim.simulation.result import strict_json
-from gdsim.simulation.verdicts import judge
+from gdsim.simulation.verdicts import divergence, judge
 from gdsim.studies.diagnosis.descent import Descent, short
 from gdsim.studies.diagnosis.evidence import Evidence
 from gdsim.studies.diagnosis.fix import Fix
@@ -199,8 +199,7 @@ def _smallest(tried: list[Outcome], target: Target, seen: Evidence) -> Job[Outco
         enough = max(target.cured, best + 0.2 * (best - target.cured))
         chosen = next(each for each in helpful if target.score(each) <= enough or target.score(each) == best)
         # A low loss at the last step proves nothing if the run is on its way up.
-        verdict = yield from judge(chosen.run, chosen.steps)
-        if verdict.status not in ("diverged", "diverging"):
+        if not (yield from divergence(chosen.run, chosen.steps)):
             return chosen
         helpful.remove(chosen)
     return None

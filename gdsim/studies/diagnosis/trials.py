@@ -61,7 +61,7 @@ Score = Callable[[Outcome], float]
 
 def outcome_of(fix: Fix, run: Run, steps: int) -> Job[Outcome]:
     yield from run.reach(steps)
-    state = run.front if run.done <= steps else (yield from run.moment(steps)).after
+    state = yield from run.state_at(min(steps, run.done))
     if run.has_losses:
         return Outcome(fix, run, steps, state.w, Metrics(float(run.losses[state.t])))
     return Outcome(fix, run, steps, state.w, (yield from run.problem.measure_in_slices(state.w)))
