@@ -8,21 +8,18 @@ from operator import attrgetter
 import numpy as np
 
 from gdsim.experiment import MAX_STEPS
-from gdsim.formatting import coordinates, counted, number
+from gdsim.formatting import coordinates, counted
 from gdsim.studies.diagnosis.evidence import Evidence
 from gdsim.studies.diagnosis.fix import Fix
 from gdsim.studies.diagnosis.suspects import Suspect, Target
 from gdsim.studies.diagnosis.trials import LONGEST, Outcome, Trials
+from gdsim.studies.diagnosis.wording import band, progress, reachable, short
 from gdsim.tasks.jobs import Job, finish
 
 _ILL_CONDITIONED = 15
 # Weight decay is too strong if it costs this share of the whole descent.
 _HELD_BACK = 0.05
 _NUDGES = (0.01, 0.1, 0.3, 0.6, 1)
-
-
-def short(value: float) -> str:
-    return number(value, 3)
 
 
 class Descent:
@@ -34,11 +31,11 @@ class Descent:
     def overshooting(self) -> Iterator[Suspect]:
         seen, suspect = self.seen, partial(Suspect, target=self.seen.target)
         cause, went_up = seen.verdict.cause, seen.blew_up or seen.last > seen.first
-        if cause == "kink":
-            yield suspect("kink", self._kink(), fixes=self.calmer, certain=True)
+        if not went_up and (kink := self._kink()):
+            yield suspect("kink", kink, fixes=self.calmer, certain=True)
         elif cause == "noise" or (seen.noisy and not went_up and cause != "unstable" and self._is_jittery()):
             yield suspect("noise", self._noise(), fixes=self.calmer, certain=cause == "noise")
-        elif went_up or cause == "unstable" or seen.verdict.status == "oscillating" or self._is_jittery():
+        elif seen.step and (went_up or seen.verdict.status == "oscillating" or self._is_jittery()):
             evidence = self._overshoot()
             if getattr(seen.optimizer, "search", "") == "none":
                 unchecked = f"{evidence} It takes each step without checking the loss."
@@ -51,20 +48,22 @@ class Descent:
     def slowness(self) -> Iterator[Suspect]:
         seen, suspect = self.seen, partial(Suspect, target=self.seen.target)
         cause = seen.verdict.cause
-        if seen.blew_up or seen.last > seen.first or cause == "kink":
+        if seen.blew_up or seen.last > seen.first or self._kink():
             return
-        if cause in ("saddle", "plateau"):
-            yield suspect(cause, self._level(), fixes=self._way_out, certain=True)
+        if cause in ("saddle", "plateau") or self._is_on_a_plateau():
+            yield suspect(
+                "saddle" if cause == "saddle" else "plateau", self._level(), fixes=self._way_out, certain=True
+            )
             return
-        progress = self._progress()
+        so_far = progress(seen)
         limit = self._limit(seen.sharpness)
         rate = f" lr {short(seen.optimizer.lr)} is {self._share_of_limit()} of the stability limit {limit}."
-        yield suspect("rate-too-small", progress + (rate if limit else ""), fixes=self.larger_rate)
+        yield suspect("rate-too-small", so_far + (rate if limit else ""), fixes=self.larger_rate)
         if valley := self._valley():
-            yield suspect("ill-conditioning", f"{valley} {progress}", fixes=self._along_the_valley)
+            yield suspect("ill-conditioning", f"{valley} {so_far}", fixes=self._along_the_valley)
         else:
             certain = seen.verdict.status == "descending" and not seen.rises
-            yield suspect("too-few-steps", progress, fixes=self.longer, certain=certain)
+            yield suspect("too-few-steps", so_far, fixes=self.longer, certain=certain)
         if cause != "unstable" and not seen.rises:
             # A first step that is too long can throw a run onto level ground, from where it only creeps.
             yield from self._thrown()
@@ -99,55 +98,57 @@ class Descent:
 
     def _overshoot(self) -> str:
         seen, lr, name = self.seen, self.seen.optimizer.lr, self.seen.problem.loss_name
-        if seen.end.failed:
+        if seen.verdict.cause == "undefined":
             text = seen.verdict.reason
-        elif seen.last > seen.first:
+        elif seen.end.failed:
+            text = f"With lr {short(lr)}, it diverged at step {seen.step:,}."
+        elif seen.last > seen.first and short(seen.first_loss) != short(seen.end.loss):
             went = f"from {short(seen.first_loss)} to {short(seen.end.loss)}"
             text = f"With lr {short(lr)}, the {name} rose {went} in {counted(seen.step, 'step')}."
         else:
-            text = f"With lr {short(lr)}, {self._band()}."
+            text = f"With lr {short(lr)}, {band(self.seen)}."
         for place, sharpness in ("at the start", seen.first_sharpness), ("at the end", seen.sharpness):
             if (limit := self._limit(sharpness)) and lr * (sharpness + seen.decay) > 1.999:
                 return f"{text} The curvature {place} allows lr below {limit}."
         return text
 
-    def _band(self) -> str:
-        seen, losses = self.seen, self.seen.late_losses
-        low, high = float(losses.min()), float(losses.max())
-        if short(low) == short(high):
-            moves = f"stays near {short(low)}"
-        else:
-            moves = f"{'goes up and down' if seen.rises else 'moves'} between {short(low)} and {short(high)}"
-        return f"the {seen.problem.loss_name} {moves} after step {seen.step // 2:,}{self._reachable()}"
-
-    def _reachable(self) -> str:
-        seen = self.seen
-        if seen.decay or not -math.inf < seen.lowest < seen.last:
-            return ""
-        if short(seen.lowest) == short(seen.last):
-            return f", and ends {short(seen.last - seen.lowest)} above what can be reached"
-        return f", though {short(seen.lowest)} can be reached"
-
     def _noise(self) -> str:
         seen = self.seen
         sizes = f"off by about {short(seen.gradient_noise)}, and the true one has length {short(seen.slope)}"
-        return f"Each step's gradient is {sizes}. So {self._band()}."
+        return f"Each step's gradient is {sizes}. So {band(self.seen)}."
 
     def _kink(self) -> str:
-        return f"Close to the bottom, the slope is still {short(self.seen.slope)}. So {self._band()}."
+        seen = self.seen
+        if seen.verdict.cause == "kink":
+            return f"The slope jumps at a kink, and is still {short(seen.slope)} beside it. So {band(seen)}."
+        if (
+            seen.training
+            and seen.training.settings.l1
+            and not seen.noisy
+            and seen.verdict.status != "descending"
+        ):
+            zeros, own = (int((w == 0).sum()) for w in (seen.bottom, seen.end.w))
+            if zeros > own:
+                return (
+                    f"The L1 penalty has a kink where a weight is 0. At the lowest point found, {zeros} of "
+                    f"{len(seen.bottom)} weights are exactly 0; here {own} are. So {band(seen)}."
+                )
+        return ""
+
+    def _is_on_a_plateau(self) -> bool:
+        """Whether a network has learnt only to guess, and the slope has fallen away since the start."""
+        seen = self.seen
+        if not seen.hidden_units or abs(seen.end.unexplained - 1) > 0.03:
+            return False
+        return bool(seen.slope < 0.3 * np.linalg.norm(seen.whole.gradient(seen.problem.start)))
 
     def _level(self) -> str:
         seen = self.seen
         place = f" at {coordinates(seen.end.w)}" if seen.run.has_path else ""
         return (
             f"The slope{place} is only {short(seen.slope)} after {counted(seen.step, 'step')}, and the "
-            f"{seen.problem.loss_name} is {short(seen.end.loss)}{self._reachable()}."
+            f"{seen.problem.loss_name} is {short(seen.end.loss)}{reachable(seen)}."
         )
-
-    def _progress(self) -> str:
-        seen = self.seen
-        went = f"went from {short(seen.first_loss)} to {short(seen.end.loss)}"
-        return f"In {counted(seen.step, 'step')} the {seen.problem.loss_name} {went}{self._reachable()}."
 
     def _valley(self) -> str:
         """Networks are left out: every one has directions that are nearly level."""
@@ -165,7 +166,7 @@ class Descent:
         peak = float(seen.run.losses[: seen.step + 1].max() if seen.run.has_losses else max(early))
         if peak > seen.first_loss + abs(seen.first_loss - seen.lowest):
             text = f"With lr {short(seen.optimizer.lr)}, it first rose to {short(peak)}."
-            yield Suspect("rate-too-large", f"{self._progress()} {text}", seen.target, self.smaller_rate)
+            yield Suspect("rate-too-large", f"{progress(seen)} {text}", seen.target, self.smaller_rate)
 
     # Fixes
 
@@ -188,17 +189,15 @@ class Descent:
     def calmer(self, target: Target) -> Job[list[Outcome]]:
         """Steps that shrink, shorter steps, or larger batches."""
         seen = self.seen
+        # A line search cannot get past a kink, so it goes too.
+        unchecked = {"search": "none"} if getattr(seen.optimizer, "search", "none") != "none" else {}
+        shrinking = Fix(unchecked | {"schedule": "cosine"})
         tried = yield from self._each(
-            [Fix({"schedule": "cosine"})] if seen.optimizer.schedule != "cosine" else [], target
+            [shrinking] if unchecked or seen.optimizer.schedule != "cosine" else [], target
         )
         if not _cures(tried, target):
-            tried += yield from self.smaller_rate(target)
-        if not _cures(tried, target) and getattr(seen.optimizer, "search", "none") != "none":
-            # A line search cannot get past a kink, but shrinking steps can.
-            unchecked = Fix({"search": "none", "schedule": "cosine"})
-            tried += yield from self._each(
-                [unchecked, unchecked.with_rate(0.1), unchecked.with_rate(0.01)], target
-            )
+            base = tried[0] if unchecked and tried else seen.end
+            tried += yield from self._trials.rates(base, -1, target.score, target.cured)
         if not _cures(tried, target) and seen.training and seen.noisy:
             size = 4 * seen.training.settings.batch_size
             sizes = [size, 0] if size < len(seen.training.data.train_targets) else [0]

@@ -8,6 +8,7 @@ import numpy as np
 
 from gdsim.formatting import number
 from gdsim.optimizers.decay import adds_decay
+from gdsim.problems.search import decayed
 from gdsim.problems.training import symptoms
 from gdsim.settings import Array
 from gdsim.simulation.verdicts import Verdict
@@ -19,6 +20,8 @@ from gdsim.tasks.jobs import Job, finish
 # A run is near enough to the lowest loss within these shares: in training, of the loss of guessing;
 # elsewhere, of the whole descent, and also of the whole way.
 _NEAR_IN_TRAINING, _NEAR, _NEAR_IN_DISTANCE = 0.015, 1e-3, 0.02
+# A network gets more room, because a strong search ends by learning the noise in the rows.
+_NEAR_FOR_NETWORKS = 0.04
 # Curvature is not measured if one pass over the data takes more operations than this.
 _MOST_PASS_WORK = 1e9
 _NOISE_SAMPLES = 8
@@ -35,7 +38,7 @@ class Evidence:
         self.noisy = bool(getattr(self.problem.objective(1), "noisy", False))
         start = self.problem.start
         self.first_loss = float(self.problem.value(start))
-        self.first = self.first_loss + self.decay / 2 * float(start @ start)
+        self.first = float(decayed(self.first_loss, start, self.decay))
         self.last = self.height(end)
         self.blew_up = end.failed or verdict.status in ("diverged", "diverging")
         self.guessing = symptoms.guessing_loss(self.training) if self.training else math.nan
@@ -45,13 +48,21 @@ class Evidence:
 
     def height(self, outcome: Outcome) -> float:
         """What the run really minimises: the loss, and the weight decay that is added to its gradient."""
-        decays = self.decay and not outcome.failed
-        return outcome.loss + (self.decay / 2 * float(outcome.w @ outcome.w) if decays else 0.0)
+        if outcome.failed:
+            return math.inf
+        loss, run, steps = outcome.loss, outcome.run, outcome.steps
+        if self.noisy and run.has_losses:
+            # The very last step may be a lucky one. A fix must still beat it, since it is the loss on show.
+            worse = outcome is not self.end and loss >= self.end.loss
+            loss = math.inf if worse else max(loss, float(run.losses[steps - steps // 10 : steps + 1].mean()))
+        return float(decayed(loss, outcome.w, self.decay))
 
     def search(self) -> Job[None]:
         """Find how low the run could have gone."""
         if self.training and self.last <= self._tolerance:
             # No training loss is below 0, so a search could gain too little to matter.
+            return
+        if not math.isfinite(self.first):
             return
         went_up = self.blew_up or self.last > self.first
         found = yield from self.problem.search(self.problem.start if went_up else self.end.w, self.decay)
@@ -81,7 +92,11 @@ class Evidence:
         if not self.training:
             return _NEAR * (self.first - self.lowest)
         calm = self.verdict.status == "descending" or self.verdict.cause == "noise"
-        return (_NEAR_IN_TRAINING if calm else _NEAR_IN_TRAINING / 5) * self.guessing
+        return self._near if calm else self._near / 5
+
+    @property
+    def _near(self) -> float:
+        return (_NEAR_FOR_NETWORKS if self.hidden_units else _NEAR_IN_TRAINING) * self.guessing
 
     @property
     def fell_short(self) -> bool:
@@ -111,9 +126,8 @@ class Evidence:
             reached = min(self.last, self.first, 2 * self.guessing or math.inf)
             # From a dead or level place the search may find nothing, though another run would.
             lowest = 0.0 if reached - self.lowest <= self._tolerance else self.lowest
-            left = min(
-                max(self._tolerance, 0.1 * (min(reached, self.guessing) - lowest)), (reached - lowest) / 2
-            )
+            share = 0.05 if self.hidden_units else 0.0
+            left = min(self._near + share * (min(reached, self.guessing) - lowest), (reached - lowest) / 4)
         # A run that blew up is helped by anything that ends below the start.
         helped = self.first if self.blew_up else min(self.last - (self.last - lowest) / 3, self.first)
         below = math.nextafter(self.last, -math.inf)

@@ -12,17 +12,17 @@ import numpy as np
 
 from gdsim.errors import InputError, Progress, no_progress, unknown
 from gdsim.experiment import Experiment, Source, experiment_of
-from gdsim.formatting import number
 from gdsim.problems.base import Problem
 from gdsim.simulation import Simulation
 from gdsim.simulation.result import strict_json
 from gdsim.simulation.verdicts import divergence, judge
-from gdsim.studies.diagnosis.descent import Descent, short
+from gdsim.studies.diagnosis.descent import Descent
 from gdsim.studies.diagnosis.evidence import Evidence
 from gdsim.studies.diagnosis.fix import Fix
 from gdsim.studies.diagnosis.model import Model
 from gdsim.studies.diagnosis.suspects import Suspect, Target
 from gdsim.studies.diagnosis.trials import Outcome, Trials, outcome_of
+from gdsim.studies.diagnosis.wording import apart, short
 from gdsim.tasks.jobs import WAIT, Job, T
 
 
@@ -140,7 +140,7 @@ def _examine(experiment: Experiment, problem: Problem) -> Job[Finding]:
 
 
 def _suspects(seen: Evidence, trials: Trials) -> Iterator[Iterable[Suspect]]:
-    """Groups of rival explanations. A later group is asked only if no fix from an earlier one helps."""
+    """Groups of rival explanations. A later group is asked only if no fix from an earlier one helps much."""
     descent = Descent(seen, trials)
     model = Model(seen, trials, descent) if seen.training else None
     short_of_it = seen.fell_short
@@ -158,15 +158,14 @@ def _suspects(seen: Evidence, trials: Trials) -> Iterator[Iterable[Suspect]]:
         # Only a change of rate is smaller than standardising.
         yield (*overshooting, *islice(slowness, 1), *unscaled, *slowness)
         yield model.penalty()
-    if seen.verdict.status == "converged" or seen.last - seen.lowest < 0.1 * seen.last:
-        yield model.underfitting()
+    yield model.underfitting()
 
 
 def _weigh(groups: Iterable[Iterable[Suspect]], seen: Evidence) -> Job[tuple[Suspect | None, Outcome | None]]:
     """The first suspect whose fix cures the run; or the one whose fix helps most; or one that is certain."""
     certain = None
+    best: tuple[Suspect, Outcome] | None = None
     for group in groups:
-        best: tuple[Suspect, Outcome] | None = None
         for suspect in group:
             certain = certain or (suspect if suspect.certain else None)
             tried = yield from suspect.fixes(suspect.target)
@@ -177,9 +176,9 @@ def _weigh(groups: Iterable[Iterable[Suspect]], seen: Evidence) -> Job[tuple[Sus
             # A later suspect needs a larger change, so it must do clearly better.
             if not best or _left(suspect, fixed) < _left(*best) / 2:
                 best = suspect, fixed
-        if best:
-            return best
-    return certain, None
+        if best and _left(*best) < 0.5:
+            break
+    return best or (certain, None)
 
 
 def _left(suspect: Suspect, outcome: Outcome) -> float:
@@ -214,9 +213,9 @@ def _remedy(seen: Evidence, suspect: Suspect, fixed: Outcome) -> str:
         name, before, after = "training R²", end.metrics.accuracy, fixed.metrics.accuracy
     elif fixed.fix.problem.keys() & {"l1", "l2", "standardize"} and end.data_loss != end.loss:
         name, before, after = "training loss without the penalty", end.data_loss, fixed.data_loss
-    digits = next((count for count in range(3, 16) if number(before, count) != number(after, count)), 3)
-    instead = ", and the run does not diverge" if end.failed else f" instead of {number(before, digits)}"
-    return f"With {fixed.fix}, the {name} reaches {number(after, digits)}{instead}."
+    was, becomes = apart(before, after)
+    instead = ", and the run does not diverge" if end.failed else f" instead of {was}"
+    return f"With {fixed.fix}, the {name} reaches {becomes}{instead}."
 
 
 def _without_a_suspect(seen: Evidence) -> tuple[str, str]:
@@ -228,6 +227,7 @@ def _without_a_suspect(seen: Evidence) -> tuple[str, str]:
         return "unknown", verdict.reason
     if seen.training:
         more = f"The training loss ends at {short(loss)}, where guessing gives {short(seen.guessing)}."
+        more = more if seen.guessing else ""
     elif verdict.status != "converged":
         left, whole = short(seen.last - seen.lowest), short(seen.first - seen.lowest)
         more = f"Only {left} is left of a descent of {whole}."

@@ -8,11 +8,12 @@ from typing import Any
 
 from gdsim.formatting import counted, listed
 from gdsim.problems.training import symptoms
-from gdsim.studies.diagnosis.descent import Descent, short
+from gdsim.studies.diagnosis.descent import Descent
 from gdsim.studies.diagnosis.evidence import Evidence
 from gdsim.studies.diagnosis.fix import Fix
 from gdsim.studies.diagnosis.suspects import Suspect, Target
 from gdsim.studies.diagnosis.trials import Outcome, Trials
+from gdsim.studies.diagnosis.wording import short
 from gdsim.tasks.jobs import Job
 
 # A fit is poor if it leaves more than this share of the loss of guessing.
@@ -123,7 +124,7 @@ class Model:
 
     def underfitting(self) -> Iterator[Suspect]:
         seen, settings, now = self.seen, self._settings, self.seen.end.unexplained
-        if seen.blew_up or now < _POOR_FIT:
+        if seen.blew_up or min(now, seen.lowest / (seen.guessing or 1.0)) < _POOR_FIT:
             return
         fixes = [] if settings.bias else [self._change(bias=True)]
         if seen.hidden_units:
@@ -134,7 +135,7 @@ class Model:
                 fixes += [self._change(degree=settings.degree + more) for more in (1, 2)]
             fixes.append(self._change(model="mlp", hidden=(16,), init="auto"))
         size = counted(len(seen.end.w), "weight")
-        text = f"With {size}, the optimizer can gain little more, yet {self._fit()}"
+        text = f"With {size}, a search finds no loss below {short(seen.lowest)}. Here {self._fit()}"
         target = Target(attrgetter("unexplained"), now / 3, 0.6 * now)
         yield Suspect("underfitting", text, target, partial(self._richer, fixes))
 
@@ -165,7 +166,7 @@ class Model:
         training, w = self._training, self.seen.end.w
         for place, point in ("At the start", training.start), ("At the end", w):
             first, *_, last = symptoms.layer_gradients(training, point)
-            if last > 100 * first > 0:
+            if len(self._settings.hidden) > 1 and last > 100 * first > 0:
                 sizes = f"{short(first)} in the first layer and {short(last)} in the last"
                 return f"{place}, the gradient is about {sizes}, with {self._settings.activation} units."
         if (share := symptoms.saturated_share(training, w)) > 0.7:
@@ -201,7 +202,7 @@ class Model:
 
     def _better_flow(self, target: Target) -> Job[list[Outcome]]:
         saturated = symptoms.saturated_share(self._training, self.seen.end.w) > 0.7
-        tried = (yield from self._descent.smaller_rate(target)) if saturated else []
+        tried = yield from (self._descent.smaller_rate if saturated else self._descent.larger_rate)(target)
         if all(target.score(each) > target.cured for each in tried):
             fixes = [
                 self._change(init="auto", start=()),

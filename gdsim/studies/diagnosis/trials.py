@@ -21,7 +21,7 @@ from gdsim.tasks.jobs import Job
 # `Problem.step_cost`, about a nanosecond.
 _EVALUATION_CHARGE = 10_000
 _USUAL_RUNS, _FEWEST_RUNS = 30, 3
-_LEAST_WORK, _MOST_WORK = 2e9, 6e10
+_LEAST_WORK, _MOST_WORK = 2e9, 3e10
 # No fix makes a run more than this many times as long.
 LONGEST = 20
 _MOST_RATES = 8
