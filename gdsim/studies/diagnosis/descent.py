@@ -13,7 +13,7 @@ from gdsim.studies.diagnosis.evidence import Evidence
 from gdsim.studies.diagnosis.fix import Fix
 from gdsim.studies.diagnosis.suspects import Suspect, Target
 from gdsim.studies.diagnosis.trials import LONGEST, Outcome, Trials
-from gdsim.studies.diagnosis.wording import band, progress, reachable, short
+from gdsim.studies.diagnosis.wording import band, progress, short
 from gdsim.tasks.jobs import Job, finish
 
 _ILL_CONDITIONED = 15
@@ -50,15 +50,14 @@ class Descent:
         cause = seen.verdict.cause
         if seen.blew_up or seen.last > seen.first or self._kink():
             return
-        if cause in ("saddle", "plateau") or self._is_on_a_plateau():
+        if level := self._level():
             yield suspect(
-                "saddle" if cause == "saddle" else "plateau", self._level(), fixes=self._way_out, certain=True
+                "saddle" if cause == "saddle" else "plateau", level, fixes=self._way_out, certain=True
             )
             return
         so_far = progress(seen)
-        limit = self._limit(seen.sharpness)
-        rate = f" lr {short(seen.optimizer.lr)} is {self._share_of_limit()} of the stability limit {limit}."
-        yield suspect("rate-too-small", so_far + (rate if limit else ""), fixes=self.larger_rate)
+        if seen.verdict.status != "oscillating":
+            yield suspect("rate-too-small", so_far + self._share_of_limit(), fixes=self.larger_rate)
         if valley := self._valley():
             yield suspect("ill-conditioning", f"{valley} {so_far}", fixes=self._along_the_valley)
         else:
@@ -94,7 +93,11 @@ class Descent:
         return f"2/{short(sharpness)} = {short(2 / sharpness)}" if known else ""
 
     def _share_of_limit(self) -> str:
-        return f"{short(50 * self.seen.optimizer.lr * (self.seen.sharpness + self.seen.decay))}%"
+        seen, lr = self.seen, self.seen.optimizer.lr
+        if not (limit := self._limit(seen.sharpness)):
+            return f" Its learning rate is {short(lr)}."
+        share = short(50 * lr * (seen.sharpness + seen.decay))
+        return f" Its learning rate, {short(lr)}, is {share}% of the stability limit {limit}."
 
     def _overshoot(self) -> str:
         seen, lr, name = self.seen, self.seen.optimizer.lr, self.seen.problem.loss_name
@@ -135,20 +138,18 @@ class Descent:
                 )
         return ""
 
-    def _is_on_a_plateau(self) -> bool:
-        """Whether a network has learnt only to guess, and the slope has fallen away since the start."""
-        seen = self.seen
-        if not seen.hidden_units or abs(seen.end.unexplained - 1) > 0.03:
-            return False
-        return bool(seen.slope < 0.3 * np.linalg.norm(seen.whole.gradient(seen.problem.start)))
-
     def _level(self) -> str:
         seen = self.seen
-        place = f" at {coordinates(seen.end.w)}" if seen.run.has_path else ""
-        return (
-            f"The slope{place} is only {short(seen.slope)} after {counted(seen.step, 'step')}, and the "
-            f"{seen.problem.loss_name} is {short(seen.end.loss)}{reachable(seen)}."
-        )
+        if seen.verdict.cause in ("saddle", "plateau"):
+            place = f" at {coordinates(seen.end.w)}" if seen.run.has_path else ""
+            return f"{progress(seen)} The slope{place} is only {short(seen.slope)}."
+        if seen.hidden_units and abs(seen.end.unexplained - 1) < 0.03:
+            # A rate that is merely too small would have left the slope as it was.
+            first = float(np.linalg.norm(seen.whole.gradient(seen.problem.start)))
+            if seen.slope < 0.3 * first:
+                slope = f"the slope has fallen from {short(first)} to {short(seen.slope)}"
+                return f"{progress(seen)} Guessing gives {short(seen.guessing)}, and {slope}."
+        return ""
 
     def _valley(self) -> str:
         """Networks are left out: every one has directions that are nearly level."""

@@ -130,7 +130,8 @@ class Evidence:
             left = min(self._near + share * (min(reached, self.guessing) - lowest), (reached - lowest) / 4)
         # A run that blew up is helped by anything that ends below the start.
         helped = self.first if self.blew_up else min(self.last - (self.last - lowest) / 3, self.first)
-        below = math.nextafter(self.last, -math.inf)
+        # In training, a gain that is within the tolerance is not worth a change.
+        below = math.nextafter(self.last - (self._tolerance if self.training else 0.0), -math.inf)
         return Target(self.height, min(lowest + left, helped, below), min(helped, below))
 
     @cached_property

@@ -5,7 +5,6 @@ import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
-from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -24,6 +23,8 @@ from gdsim.studies.diagnosis.suspects import Suspect, Target
 from gdsim.studies.diagnosis.trials import Outcome, Trials, outcome_of
 from gdsim.studies.diagnosis.wording import apart, short
 from gdsim.tasks.jobs import WAIT, Job, T
+
+_OF_THE_STEP = ("no-line-search", "rate-too-large", "rate-too-small", "kink", "noise")
 
 
 @dataclass(frozen=True)
@@ -150,15 +151,17 @@ def _suspects(seen: Evidence, trials: Trials) -> Iterator[Iterable[Suspect]]:
         return
     if seen.verdict.cause != "unstable":
         yield model.overfitting()
-    if not short_of_it or seen.verdict.cause == "penalty":
+    # Near the lowest loss of a poor model, the model matters more than the rest of the way.
+    if not short_of_it or seen.verdict.cause == "penalty" or seen.lowest > 0.75 * seen.last:
         yield model.penalty()
+        yield () if seen.verdict.cause in ("dead-units", "symmetric-weights") else model.underfitting()
     if short_of_it:
         yield model.broken_network()
-        overshooting, unscaled, slowness = descent.overshooting(), model.unscaled(), descent.slowness()
-        # Only a change of rate is smaller than standardising.
-        yield (*overshooting, *islice(slowness, 1), *unscaled, *slowness)
+        suspects = (*descent.overshooting(), *model.unscaled(), *descent.slowness())
+        # Only a change to the optimizer's step is smaller than standardising.
+        yield sorted(suspects, key=lambda each: each.cause not in _OF_THE_STEP)
         yield model.penalty()
-    yield model.underfitting()
+        yield model.underfitting()
 
 
 def _weigh(groups: Iterable[Iterable[Suspect]], seen: Evidence) -> Job[tuple[Suspect | None, Outcome | None]]:
