@@ -17,7 +17,7 @@ ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 BLOCK = re.compile(r"^ *```(\w*)\n(.*?)^ *```$", re.MULTILINE | re.DOTALL)
 FILE_NAME = re.compile(r"# ([\w-]+\.(?:py|toml|csv))\n")
-WITHOUT_A_WINDOW = {"run", "list", "render", "basins", "sweep", "compare", "check", "--help"}
+WITHOUT_A_WINDOW = {"run", "diagnose", "list", "render", "basins", "sweep", "compare", "check", "--help"}
 
 
 @pytest.fixture(autouse=True)

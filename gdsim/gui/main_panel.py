@@ -25,6 +25,7 @@ class MainPanel(Panel):
     def __init__(self, display: Display) -> None:
         super().__init__(display)
         self.presenting, self._lesson = False, self.workspace.lesson
+        self._walking = False
         self.lesson, self.problem, self.optimizers = (
             LessonPanel(display),
             ProblemPanel(display),
@@ -104,6 +105,9 @@ class MainPanel(Panel):
     def _show_panels(self) -> None:
         """While presenting, only those that the page or the walk-through needs."""
         lesson = self._lesson.lesson
+        walking, self._walking = self._walking, self.playback.line is not None
+        if self._walking and not walking and self._panes.currentWidget() is self.diagnosis:
+            self.pane_tabs.setCurrentIndex(0)
         say(self.description, self.editor.experiment.description)
         self.sidebar.setVisible(not self.presenting or bool(lesson and self._lesson.page.challenge))
         self.readouts.setVisible(not self.presenting or bool(lesson) or self.playback.line is not None)

@@ -191,6 +191,15 @@ class Problem:
         """The objective with no noise and over all the data."""
         return self
 
+    def hessian_vector(self, w: Array, v: Array) -> Array:
+        """The Hessian times `v`. By default it is estimated from two gradients."""
+        step = (
+            1e-5
+            * float(np.linalg.norm(w) + np.linalg.norm(self.start) or 1)
+            / (float(np.linalg.norm(v)) or 1.0)
+        )
+        return (self.whole().gradient(w + step * v) - self.whole().gradient(w - step * v)) / (2 * step)
+
     def search(self, w: Array, decay: float = 0.0) -> Job[Reference]:
         """The lowest loss, with this weight decay added, that a strong search finds from `w` and near it."""
         scale = float(np.linalg.norm(w - self.start) or np.linalg.norm(w) or 1)

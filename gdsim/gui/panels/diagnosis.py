@@ -1,5 +1,6 @@
 """A card for each run: why it went as it did, and a button for the fix that was tried."""
 
+import math
 from functools import partial
 
 from PySide6.QtCore import Qt, QTimer
@@ -28,7 +29,6 @@ from gdsim.workspace.signals import subscribe
 
 _RACE = "Race the fix", "Add the fixed optimizer beside the original. Undo takes it back."
 _APPLY = "Apply the fix", "Change the problem or the length, for every optimizer. Undo takes it back."
-_RACING = "In the race", "The fixed optimizer is in the race already."
 
 
 class FindingCard(QFrame, Displayed):
@@ -68,13 +68,13 @@ class FindingCard(QFrame, Displayed):
             return
         say(self.evidence, finding.evidence)
         say(self.remedy, finding.remedy)
-        self.figures.setText(f"Ends {finding.status}; sharpness {number(finding.sharpness, 3)}")
-        self.fix.setVisible(bool(finding.fix))
-        if finding.fix:
-            racing = self._diagnoses.is_racing(entrant)
-            text, tip = _RACING if racing else _RACE if finding.fix.can_race else _APPLY
-            described(self.fix, text, tip).setText(text)
-            self.fix.setEnabled(not racing)
+        racing = self._diagnoses.is_racing(entrant)
+        sharpness = "" if math.isnan(finding.sharpness) else f" Sharpness {number(finding.sharpness, 3)}."
+        in_race = " The fix is in the race." if racing else ""
+        self.figures.setText(f"Verdict: {finding.status}.{sharpness}{in_race}")
+        self.fix.setVisible(bool(finding.fix) and not racing)
+        text, tip = _RACE if finding.fix and finding.fix.can_race else _APPLY
+        described(self.fix, text, tip).setText(text)
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
         self.editor.show(selected=self.entrant.place + 1)
@@ -104,7 +104,7 @@ class DiagnosisPanel(Panel):
             return
         simulation = self.editor.simulation
         entrants, length = simulation.entrants, counted(simulation.steps, "step")
-        about = f"Each run after all {length}. Every fix shown here was tried."
+        about = f"After all {length}. Every fix here was tried."
         self.note.setText(about if entrants else "Tick an optimizer to have its run diagnosed.")
         say(self.error, self._diagnoses.error)
         while len(self.cards) < len(entrants):

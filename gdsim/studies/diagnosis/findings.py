@@ -24,6 +24,7 @@ from gdsim.studies.diagnosis.trials import Outcome, Trials, outcome_of
 from gdsim.studies.diagnosis.wording import apart, short
 from gdsim.tasks.jobs import WAIT, Job, T
 
+_OF_THE_NETWORK = ("dead-units", "symmetric-weights")
 _OF_THE_STEP = ("no-line-search", "rate-too-large", "rate-too-small", "kink", "noise")
 
 
@@ -133,7 +134,7 @@ def _examine(experiment: Experiment, problem: Problem) -> Job[Finding]:
         cause, evidence = (suspect.cause, suspect.evidence) if suspect else _without_a_suspect(seen)
         if suspect and fixed:
             remedy, fix, loss = _remedy(seen, suspect, fixed), fixed.fix, fixed.loss
-        elif cause not in ("", "no-minimum") and trials.count:
+        elif cause not in ("", "no-minimum") and (trials.count or trials.exhausted):
             limit = ", up to the limit on work," if trials.exhausted else ""
             remedy = f"None of the changes that were tried{limit} helped enough."
     figures = end.metrics.loss, fix, loss, seen.sharpness, seen.dead_units
@@ -154,7 +155,8 @@ def _suspects(seen: Evidence, trials: Trials) -> Iterator[Iterable[Suspect]]:
     # Near the lowest loss of a poor model, the model matters more than the rest of the way.
     if not short_of_it or seen.verdict.cause == "penalty" or seen.lowest > 0.75 * seen.last:
         yield model.penalty()
-        yield () if seen.verdict.cause in ("dead-units", "symmetric-weights") else model.underfitting()
+        if not (short_of_it and (seen.training.settings.l1 or seen.verdict.cause in _OF_THE_NETWORK)):
+            yield model.underfitting()
     if short_of_it:
         yield model.broken_network()
         suspects = (*descent.overshooting(), *model.unscaled(), *descent.slowness())

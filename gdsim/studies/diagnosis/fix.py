@@ -17,7 +17,11 @@ class Fix:
     steps: int = 0
 
     def __str__(self) -> str:
-        parts = [_written(name, value) for name, value in (self.problem | self.optimizer).items()]
+        changes = self.problem | self.optimizer
+        if changes.get("kind") in changes:
+            # "momentum 0.9" already names the rule.
+            del changes["kind"]
+        parts = [_written(name, value) for name, value in changes.items()]
         return listed([*parts, counted(self.steps, "step")] if self.steps else parts or ["no change"])
 
     @property

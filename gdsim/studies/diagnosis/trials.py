@@ -161,11 +161,13 @@ class Trials:
             if not self._long_run or self._long_run.steps < steps:
                 self._long_run = Run(optimizer, problem, max(steps, min(LONGEST * original.steps, 10**6)))
             run = self._long_run
+        # A larger model can cost far more, and must leave work for the other fixes.
+        reserve = 0.8 * self._work_left if problem.start.size > original.problem.start.size else 0.0
         while not run.has_reached(steps):
-            if self.exhausted:
+            if self._work_left <= reserve:
                 return None
             before = _work(run)
-            yield from run.reach(min(steps, 2 * run.done + 128))
+            yield from run.reach(min(steps, run.done + run.done // 2 + 16))
             self._work_left -= _work(run) - before
         return (yield from outcome_of(fix, run, steps))
 
