@@ -82,12 +82,12 @@ def run(
 
 
 @app.command()
-def diagnose(source: Source, as_json: AsJson = False, plugin: Plugins = None) -> None:
+def diagnose(source: Source, target: Target = None, as_json: AsJson = False, plugin: Plugins = None) -> None:
     """Say why each run went as it did, with a fix that was tried."""
     from gdsim.cli.reports import show_diagnosis
     from gdsim.studies import diagnosis
 
-    experiment = options.load_with_warning(source)
+    experiment = options.load_with_warning(source, target)
     with progress_bar("Diagnosing") as progress:
         result = diagnosis.diagnose(experiment, progress)
     (say_json if as_json else show_diagnosis)(result.to_data())

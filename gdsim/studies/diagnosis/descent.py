@@ -9,6 +9,7 @@ import numpy as np
 
 from gdsim.experiment import MAX_STEPS
 from gdsim.formatting import coordinates, counted
+from gdsim.simulation.verdicts import FIRST_STEPS
 from gdsim.studies.diagnosis.evidence import Evidence
 from gdsim.studies.diagnosis.fix import Fix
 from gdsim.studies.diagnosis.suspects import Suspect, Target
@@ -30,7 +31,7 @@ class Descent:
 
     def overshooting(self) -> Iterator[Suspect]:
         seen, suspect = self.seen, partial(Suspect, target=self.seen.target)
-        cause, went_up = seen.verdict.cause, seen.blew_up or seen.last > seen.first
+        cause, went_up = seen.verdict.cause, seen.went_up
         if not went_up and (kink := self._kink()):
             yield suspect("kink", kink, fixes=self.calmer, certain=True)
         elif cause == "noise" or (seen.noisy and not went_up and cause != "unstable" and self._is_jittery()):
@@ -40,7 +41,8 @@ class Descent:
             if getattr(seen.optimizer, "search", "") == "none":
                 unchecked = f"{evidence} It takes each step without checking the loss."
                 yield suspect("no-line-search", unchecked, fixes=self._line_search)
-            certain = cause == "unstable" or (seen.blew_up and cause != "undefined")
+            swings = cause == "unstable" and not seen.noisy and seen.step >= FIRST_STEPS
+            certain = swings or (seen.blew_up and cause != "undefined")
             yield suspect("rate-too-large", evidence, fixes=self.smaller_rate, certain=certain)
         if cause == "undefined":
             yield suspect("undefined", seen.verdict.reason, fixes=self._other_start, certain=True)
@@ -48,7 +50,7 @@ class Descent:
     def slowness(self) -> Iterator[Suspect]:
         seen, suspect = self.seen, partial(Suspect, target=self.seen.target)
         cause = seen.verdict.cause
-        if seen.blew_up or seen.last > seen.first or self._kink():
+        if seen.went_up or self._kink():
             return
         if level := self._level():
             yield suspect(
@@ -61,14 +63,20 @@ class Descent:
         if valley := self._valley():
             yield suspect("ill-conditioning", f"{valley} {so_far}", fixes=self._along_the_valley)
         else:
-            certain = seen.verdict.status == "descending" and not seen.rises
-            yield suspect("too-few-steps", so_far, fixes=self.longer, certain=certain)
+            yield suspect("too-few-steps", so_far, fixes=self.longer)
         if cause != "unstable" and not seen.rises:
             # A first step that is too long can throw a run onto level ground, from where it only creeps.
             yield from self._thrown()
 
+    def rate_and_length(self) -> Iterator[Suspect]:
+        """For a run that neither a larger rate nor more steps can cure alone."""
+        seen = self.seen
+        if not seen.went_up and seen.verdict.status != "oscillating":
+            evidence = progress(seen) + self._share_of_limit()
+            yield Suspect("rate-too-small", evidence, seen.target, self._larger_and_longer)
+
     def decay(self) -> Iterator[Suspect]:
-        """For a run that did its job, though weight decay holds it well above the bottom."""
+        """For a run that weight decay holds well above the bottom."""
         seen, decay, loss = self.seen, self.seen.optimizer.weight_decay, self.seen.end.loss
         if not decay:
             return
@@ -78,7 +86,7 @@ class Descent:
             text = f"Weight decay {short(decay)} {held}, though {short(bottom)} can be reached."
             fixes = [Fix({"weight_decay": float(f"{share * decay:.3g}")}) for share in (0.1, 0.01, 0.0)]
             target = Target(attrgetter("loss"), bottom + gap / 10, bottom + gap / 2)
-            yield Suspect("penalty", text, target, partial(self._each, fixes), certain=True)
+            yield Suspect("penalty", text, target, partial(self._each, fixes), certain=not seen.fell_short)
 
     # Evidence
 
@@ -112,7 +120,7 @@ class Descent:
             text = f"With lr {short(lr)}, {band(self.seen)}."
         for place, sharpness in ("at the start", seen.first_sharpness), ("at the end", seen.sharpness):
             if (limit := self._limit(sharpness)) and lr * (sharpness + seen.decay) > 1.999:
-                return f"{text} The curvature {place} allows lr below {limit}."
+                return f"{text} The stability limit {place} is {limit}."
         return text
 
     def _noise(self) -> str:
@@ -186,6 +194,12 @@ class Descent:
     def longer(self, target: Target) -> Job[list[Outcome]]:
         lengths = (min(factor * self.seen.run.steps, MAX_STEPS) for factor in (2, 4, 10, LONGEST))
         return self._each([Fix(steps=steps) for steps in lengths], target)
+
+    def _larger_and_longer(self, target: Target) -> Job[list[Outcome]]:
+        best = min([self.seen.end, *(yield from self.larger_rate(target))], key=target.score)
+        lengths = () if best is self.seen.end else (4, LONGEST)
+        fixes = [Fix(best.fix.optimizer, steps=min(times * best.steps, MAX_STEPS)) for times in lengths]
+        return (yield from self._each(fixes, target))
 
     def calmer(self, target: Target) -> Job[list[Outcome]]:
         """Steps that shrink, shorter steps, or larger batches."""

@@ -48,14 +48,21 @@ class Evidence:
 
     def height(self, outcome: Outcome) -> float:
         """What the run really minimises: the loss, and the weight decay that is added to its gradient."""
-        if outcome.failed:
+        # Whatever else it gains, a fix must lower the loss that is on show.
+        if outcome.failed or (outcome is not self.end and outcome.loss >= self.end.loss):
             return math.inf
         loss, run, steps = outcome.loss, outcome.run, outcome.steps
         if self.noisy and run.has_losses:
-            # The very last step may be a lucky one. A fix must still beat it, since it is the loss on show.
-            worse = outcome is not self.end and loss >= self.end.loss
-            loss = math.inf if worse else max(loss, float(run.losses[steps - steps // 10 : steps + 1].mean()))
+            # The very last step may be a lucky one.
+            loss = max(loss, float(run.losses[steps - steps // 10 : steps + 1].mean()))
         return float(decayed(loss, outcome.w, self.decay))
+
+    @property
+    def went_up(self) -> bool:
+        """Whether it ended above its start, by more than noise would explain."""
+        return self.blew_up or self.last - self.first > (
+            0.02 * (self.first - self.lowest) if self.noisy else 0
+        )
 
     def search(self) -> Job[None]:
         """Find how low the run could have gone."""
@@ -64,8 +71,7 @@ class Evidence:
             return
         if not math.isfinite(self.first):
             return
-        went_up = self.blew_up or self.last > self.first
-        found = yield from self.problem.search(self.problem.start if went_up else self.end.w, self.decay)
+        found = yield from self.problem.search(self.problem.start if self.went_up else self.end.w, self.decay)
         if found.loss < self.lowest:
             self.lowest, self.distance = found.loss, found.distance
             self.has_bottom, self.bottom = found.enclosed, found.position
@@ -82,7 +88,7 @@ class Evidence:
             return proof and f"{proof} The loss is {number(end.loss, 3)}, with weights of length {length}."
         if cause == "no-minimum":
             return self.verdict.reason
-        if self.has_bottom or self.blew_up or cause not in ("", "slow", "noise") or self.last > self.first:
+        if self.has_bottom or self.went_up or cause not in ("", "slow", "noise"):
             return ""
         found = f"reaches {number(self.lowest, 3)}, {number(self.distance, 3)} away"
         return f"{self.verdict.reason} A search from there {found}, and finds no bottom."

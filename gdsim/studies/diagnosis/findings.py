@@ -147,8 +147,11 @@ def _suspects(seen: Evidence, trials: Trials) -> Iterator[Iterable[Suspect]]:
     model = Model(seen, trials, descent) if seen.training else None
     short_of_it = seen.fell_short
     if not model:
-        if not seen.no_minimum:
-            yield (*descent.overshooting(), *descent.slowness()) if short_of_it else descent.decay()
+        if short_of_it and not seen.no_minimum:
+            yield (*descent.overshooting(), *descent.slowness())
+            yield descent.rate_and_length()
+        if not (seen.no_minimum or seen.blew_up):
+            yield descent.decay()
         return
     if seen.verdict.cause != "unstable":
         yield model.overfitting()
@@ -162,6 +165,7 @@ def _suspects(seen: Evidence, trials: Trials) -> Iterator[Iterable[Suspect]]:
         suspects = (*descent.overshooting(), *model.unscaled(), *descent.slowness())
         # Only a change to the optimizer's step is smaller than standardising.
         yield sorted(suspects, key=lambda each: each.cause not in _OF_THE_STEP)
+        yield descent.rate_and_length()
         yield model.penalty()
         yield model.underfitting()
 

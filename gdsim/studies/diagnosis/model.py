@@ -116,9 +116,13 @@ class Model:
             weaker = {name: float(f"{share * value:.3g}") for name, value in strengths.items()}
             decay = {"weight_decay": weaker.pop("weight_decay")} if "weight_decay" in weaker else {}
             fixes.append(Fix(decay, weaker))
-        # Only a penalty that is too strong costs much of the fit.
+
+        def score(outcome: Outcome) -> float:
+            """Every penalty costs some of the fit. It is too strong only if the test rows suffer too."""
+            return math.inf if outcome.test_unexplained > 0.9 * end.test_unexplained else outcome.unexplained
+
         now = end.unexplained
-        target = Target(attrgetter("unexplained"), min(now / 3, now - 0.1), now - max(0.1, 0.3 * min(now, 1)))
+        target = Target(score, min(now / 3, now - 0.1), now - max(0.1, 0.3 * min(now, 1)))
         certain = seen.verdict.cause == "penalty" and now > 0.9
         yield Suspect("penalty", text, target, partial(self._each, fixes), certain)
 
@@ -196,7 +200,10 @@ class Model:
 
     def _revived(self, target: Target) -> Job[list[Outcome]]:
         tried = yield from self._descent.smaller_rate(target)
-        if all(target.score(each) > target.cured for each in tried):
+        # Another activation changes much else, so its success alone would not show that the deaths mattered.
+        if self.seen.verdict.cause == "dead-units" and all(
+            target.score(each) > target.cured for each in tried
+        ):
             tried += yield from self._then_rates([self._change(activation="tanh")], target)
         return tried
 
@@ -220,7 +227,7 @@ class Model:
         kept = []
         for fix in fixes:
             for outcome in (yield from self._each([fix], target)):
-                if target.score(outcome) > target.helped:
+                if target.score(outcome) > target.helped or outcome.loss >= self.seen.end.loss:
                     continue
                 tested = yield from self._trials.attempt(Fix(problem=fix.problem | split))
                 if tested and not tested.test_unexplained > 0.75 * before.test_unexplained:
