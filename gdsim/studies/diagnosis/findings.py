@@ -156,10 +156,10 @@ def _suspects(seen: Evidence, trials: Trials) -> Iterator[Iterable[Suspect]]:
     if seen.verdict.cause != "unstable":
         yield model.overfitting()
     # Near the lowest loss of a poor model, the model matters more than the rest of the way.
-    if not short_of_it or seen.verdict.cause == "penalty" or seen.lowest > 0.75 * seen.last:
+    held_up = seen.training.settings.l1 or seen.verdict.cause in _OF_THE_NETWORK
+    if not short_of_it or seen.verdict.cause == "penalty" or (seen.lowest > 0.75 * seen.last and not held_up):
         yield model.penalty()
-        if not (short_of_it and (seen.training.settings.l1 or seen.verdict.cause in _OF_THE_NETWORK)):
-            yield model.underfitting()
+        yield model.underfitting()
     if short_of_it:
         yield model.broken_network()
         suspects = (*descent.overshooting(), *model.unscaled(), *descent.slowness())
