@@ -55,6 +55,8 @@ def with_comments(new: str, old: str) -> str:
         row = rows.get(moved.get(path[:2], path[:2]) + path[2:], len(new_lines))
         if comment and keys and row < len(new_lines):
             beside[row] += f"  {comment}"
+        elif comment and not code.strip(" \t[]{},"):
+            waiting.append(comment)
         elif comment or (waiting and row == len(new_lines)):
             # Quote the old line, so that the comment can still be understood.
             waiting.append(f"# {''.join(filter(str.isprintable, code.strip()[:80]))}  {comment}".rstrip())

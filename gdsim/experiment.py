@@ -113,7 +113,9 @@ class Experiment(Settings):
         data["view"] = self.view.model_dump(exclude_defaults=True)
         return data
 
-    def save(self, path: str | os.PathLike[str], loaded: Problem | None = None) -> None:
+    def save(
+        self, path: str | os.PathLike[str], loaded: Problem | None = None, comments_from: Path | None = None
+    ) -> None:
         """Write TOML, atomically. It records the fingerprint of `loaded`, or else of the data file."""
         for rule in (type(optimizer) for optimizer in self.optimizers):
             if "kind" not in vars(rule):
@@ -121,7 +123,7 @@ class Experiment(Settings):
                     f"{rule.__name__} needs a kind of its own, or it would be saved as '{rule.kind}'"
                 )
         data = self.to_data() | {"problem": self.problem.to_saved(Path(path).resolve().parent, loaded)}
-        write_toml(path, data)
+        write_toml(path, data, comments_from)
 
 
 # An experiment, its file, or an example's name.

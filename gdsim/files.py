@@ -121,10 +121,13 @@ def end_process(number: int, frame: object) -> None:
     signal.raise_signal(number)
 
 
-def write_toml(path: str | os.PathLike[str], data: Mapping[str, Any]) -> None:
-    """Write TOML atomically, and keep the comments of the file that it replaces."""
+def write_toml(
+    path: str | os.PathLike[str], data: Mapping[str, Any], comments_from: Path | None = None
+) -> None:
+    """Write TOML atomically, with the comments of another file or else of the one that it replaces."""
     with replacing(path) as draft:
-        old = Path(path).read_text("utf-8-sig", errors="replace") if Path(path).exists() else ""
+        source = comments_from or Path(path)
+        old = source.read_text("utf-8-sig", errors="replace") if source.exists() else ""
         content = with_comments(tomli_w.dumps(data), old).encode()
         if len(content) > MAX_TOML_BYTES:
             raise InputError(

@@ -25,4 +25,5 @@ def letter(latex: str) -> str:
     """A one-letter symbol such as \\beta_1."""
     name, _, subscript = latex.partition("_")
     name = name.removeprefix("\\var").removeprefix("\\")
-    return _GREEK.get(name, name) + subscript.strip("{}\\").translate(_SUBSCRIPTS)
+    name, subscript = "ℓ" if name == "ell" else _GREEK.get(name, name), subscript.strip("{}\\")
+    return f"{name}_{subscript}" if subscript[1:].isalpha() else name + subscript.translate(_SUBSCRIPTS)

@@ -7,6 +7,7 @@ import numpy as np
 from gdsim.optimizers.base import Optimizer
 from gdsim.optimizers.decay import adds_decay
 from gdsim.optimizers.lines import GRADIENT, GRADIENT_AHEAD, Line, Terms
+from gdsim.optimizers.plugins import describe_failure
 from gdsim.optimizers.schedules import schedule_lines
 
 _POINTS = {GRADIENT.latex: "w_{t-1}", GRADIENT_AHEAD.latex: r"\tilde{w}_t"}
@@ -35,7 +36,7 @@ def explain(optimizer: Optimizer, terms: Terms) -> tuple[Line, ...]:
     Before the first step, `terms` is empty, and the lines are those of step 1.
     """
     lines = []
-    for line in optimizer.lines():
+    for line in _own_lines(optimizer):
         if line.term in terms or not terms:
             lines += _altered_gradient(optimizer, line)
     if optimizer.schedule != "constant" and ("lr" in terms or not terms):
@@ -51,6 +52,13 @@ def explain(optimizer: Optimizer, terms: Terms) -> tuple[Line, ...]:
             lines.insert(place, _KNOWN.get(name) or _plain(name))
             place += 1
     return tuple(lines)
+
+
+def _own_lines(optimizer: Optimizer) -> list[Line]:
+    try:
+        return [Line(*line) for line in optimizer.lines()]
+    except (Exception, SystemExit) as error:  # A plugin's method may raise anything.
+        return [_KNOWN["delta"]._replace(sentence=f"lines() failed: {describe_failure(error)}")]
 
 
 def _altered_gradient(optimizer: Optimizer, line: Line) -> list[Line]:

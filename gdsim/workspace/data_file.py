@@ -14,13 +14,15 @@ from gdsim.workspace.notices import Notice
 class DataFile:
     def __init__(self, editor: Editor, dialogs: Dialogs) -> None:
         self._editor, self._notices, self._dialogs = editor, editor.notices, dialogs
-        self._checked: object = None
+        self._checked: tuple[str, object, str] = ("", None, "")
 
     def check(self) -> None:
         experiment, loaded = self._editor.experiment, self._editor.simulation.problem.fingerprint
         file = experiment.problem.data_file
         if self._checked == (checked := (file, file and file_stamp(file), loaded)):
             return
+        if file and file == self._checked[0] and loaded != self._checked[2]:
+            self._notices.tell(f"{Path(file).name} was read again, and its rows have changed.")
         self._checked = checked
 
         def compare(present: str) -> None:

@@ -37,7 +37,9 @@ class Document:
         self.path: Path | None = None
         # What the file held when it was last read or written, or the example that the work began from.
         self._saved: Experiment | None = self._editor.experiment
-        self._digest = ""
+        self._digest, self._is_gone = "", False
+        # The fingerprint of the rows that were loaded at that time.
+        self._rows = self._editor.simulation.problem.fingerprint
         self._data = DataFile(self._editor, dialogs)
         subscribe(self._edited, self._editor.experiment_changed)
         subscribe(self.changed.emit, workspace.lesson.toggled)
@@ -48,7 +50,8 @@ class Document:
 
     @property
     def is_modified(self) -> bool:
-        return self.work.replace(view=View()) != self._saved
+        has_other_rows = self._workspace.lesson.work.problem.fingerprint != self._rows
+        return self._is_gone or has_other_rows or self.work.replace(view=View()) != self._saved
 
     def name_with(self, ending: str) -> str:
         return (self.path.stem if self.path else "race") + ending
@@ -83,7 +86,9 @@ class Document:
                 )
 
         if settings.data_file and not file_stamp(settings.data_file):
-            self._notices.offer("missing data", self._data.missing(experiment, located))
+            notice = self._data.missing(experiment, located)
+            work = "Your unsaved work" if not saved else path.name if path else "That experiment"
+            self._notices.offer("missing data", notice._replace(text=f"{work} needs its data. {notice.text}"))
             return
         left = self._workspace.lesson.work
         # Among examples, Undo goes back. Into a file it must not, or Save would write other work over it.
@@ -103,7 +108,8 @@ class Document:
         self._editor.open(experiment, left.history if undoable else History(), opened)
 
     def _now_holds(self, path: Path | None, digest: str, saved: Experiment | None) -> None:
-        self.path, self._digest, self._saved = path, digest, saved
+        self.path, self._digest, self._saved, self._is_gone = path, digest, saved, False
+        self._rows = self._workspace.lesson.work.problem.fingerprint
         self._notices.withdraw(self)
         self.keep_copy()
         self.changed.emit()
@@ -143,7 +149,7 @@ class Document:
     def _write(self, path: Path) -> bool:
         work = self._workspace.lesson.work
         try:
-            work.experiment.save(path, work.problem)
+            work.experiment.save(path, work.problem, comments_from=self.path)
         except InputError as error:
             self._notices.fail(error)
             return False
@@ -156,6 +162,7 @@ class Document:
 
     def may_discard(self) -> bool:
         """Whether the work may be replaced. Untitled work is kept anyway, so only a file is asked about."""
+        self._check_presence()
         if not (self.path and self.is_modified):
             return True
         answer = self.dialogs.ask(f"Save the edits to {self.path.name}?", "Save", "Discard", "Cancel")
@@ -178,7 +185,12 @@ class Document:
     def check_files(self) -> None:
         """Call this when the file or its data may have changed on the disk."""
         self._data.check()
-        if not self.path or fingerprint(self.path) in ("", self._digest):
+        self._check_presence()
+        if self.path and self._is_gone:
+            self._notices.offer(
+                self, Notice(f"{self.path.name} has been moved or deleted.", "Save", self.save)
+            )
+        elif not self.path or fingerprint(self.path) in ("", self._digest):
             self._notices.withdraw(self)
         elif self.is_modified or self._workspace.lesson.lesson or self._editor.is_loading:
             text = f"{self.path.name} has been changed by another program or window."
@@ -192,8 +204,13 @@ class Document:
             except InputError as error:
                 self._notices.fail(error)
 
-    # Work that has no file
+    def _check_presence(self) -> None:
+        if self._is_gone != (is_gone := bool(self.path and not file_stamp(self.path))):
+            self._is_gone = is_gone
+            self.keep_copy()
+            self.changed.emit()
 
+    # Work that has no file
     def keep_copy(self) -> None:
         if self.is_modified:
             self._copy.keep(self._workspace.lesson.work, self.path, self._digest)
@@ -206,9 +223,9 @@ class Document:
             try:
                 experiment = load(copy.path)
             except InputError as error:
-                self._notices.fail(
-                    f"Unsaved work is kept in {copy.path}, but it cannot be opened now. {error}"
-                )
+                cause = str(error).removeprefix(f"{copy.path}: ").partition("\n")[0]
+                text = f"Your unsaved work from the last time is kept, but cannot be opened now: {cause}"
+                self._notices.offer(copy, Notice(text, "Discard it", partial(self._discard, copy)))
                 continue
             (file, digest), news = copy.origin, "Recovered your unsaved work from the last time."
             if file and fingerprint(file) != digest:
@@ -217,6 +234,11 @@ class Document:
                 experiment, Path(file) if file else None, digest, partial(self._recovered, copy, news), False
             )
             return
+
+    def _discard(self, copy: RecoveryCopy) -> None:
+        if self.dialogs.ask("Delete that unsaved work for good?", "Keep it", "Delete") == "Delete":
+            copy.discard()
+            self._notices.withdraw(copy)
 
     def _recovered(self, copy: RecoveryCopy, news: str) -> None:
         if self._copy.path.exists():
@@ -236,6 +258,9 @@ class Document:
 
     def _restore(self, offer: RecoveryCopy, edited: Experiment) -> None:
         self._workspace.lesson.leave()
+        file, located = edited.problem.data_file, self.work.problem.data_file
+        if file and located and not file_stamp(file):
+            edited = edited.replace(problem=edited.problem.with_data_file(located))
         self._editor.replace(edited, partial(self._notices.withdraw, offer))
 
     def _shelve(self) -> bool:

@@ -5,6 +5,7 @@ from functools import partial
 from gdsim.experiment import Experiment
 from gdsim.optimizers import Optimizer
 from gdsim.problems.base import PROBLEMS, Problem, ProblemSettings
+from gdsim.problems.training import TrainingSettings
 from gdsim.studies import working_optimizer
 from gdsim.tasks.jobs import Job
 from gdsim.workspace.workspace import Workspace
@@ -73,6 +74,16 @@ def switch_problem(workspace: Workspace, settings: ProblemSettings) -> None:
             editor.show(name="data", zoom=())
 
     editor.load(_suited(workspace, settings), adopt)
+
+
+def use_table(workspace: Workspace, settings: TrainingSettings) -> None:
+    """Reading the table on show in another way is an ordinary edit, which keeps the rates and the length."""
+    editor = workspace.editor
+    shown = editor.simulation.problem.offering("data")
+    if shown and (shown.settings.file, shown.settings.table) == (settings.file, settings.table):
+        editor.attempt(lambda experiment: experiment.replace(problem=settings))
+    else:
+        switch_problem(workspace, settings)
 
 
 def _suited(workspace: Workspace, settings: ProblemSettings) -> Job[tuple[Experiment, Problem]]:

@@ -180,3 +180,11 @@ def test_rprop_shows_only_the_rate_that_it_uses(schedule):
     first = optimizer.start(VALLEY.start, STEPS).step(VALLEY)
     assert [*first["stride"], *optimizer.lr_at([1, 2, 9], STEPS)] == [first["lr"]] * 5
     assert explain(optimizer, sixth_step(optimizer)[1]) == Rprop().lines()
+
+
+def test_a_fault_in_a_rules_own_lines_is_shown_in_their_place():
+    class Mute(SGD):
+        def lines(self):
+            raise ValueError("boom")
+
+    assert [line.sentence for line in explain(Mute(), {})] == ["lines() failed: ValueError: boom"]

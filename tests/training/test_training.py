@@ -112,7 +112,8 @@ def test_estimates_slices_and_landscapes_agree_with_the_measure():
         stack = np.outer(training.start, [1, -2, 0.5])
         assert training.estimate_is_exact
         assert training.estimate(training.start) == training.measure(training.start)
-        np.testing.assert_allclose(training.losses(stack), [training.measure(w).loss for w in stack.T])
+        exact = [training.measure(w).loss for w in stack.T]
+        np.testing.assert_allclose(training.rough_losses(stack), exact, 0.02)  # It samples the rows.
     large = build(dataset="xor", size=100_000)
     assert not large.estimate_is_exact
     assert large.estimate(large.start) == pytest.approx(large.measure(large.start), abs=0.05)

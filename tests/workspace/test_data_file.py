@@ -5,6 +5,7 @@ import pytest
 import gdsim
 from gdsim.cli import main
 from gdsim.files import fingerprint
+from gdsim.workspace import edits
 from gdsim.workspace.tables import export_table
 
 
@@ -57,6 +58,8 @@ def test_a_changed_file_is_announced_and_can_be_reloaded(start, saved, table):
     write_table(table, 3)
     person.check_files()
     assert "rows.csv has changed" in person.notices.shown_offer.text and shown_loss(person) == before
+    person.notices.tell("Wrote a file.")
+    person.notices.dismiss()
     person.accept("Reload")
     assert person.playback.frame.selected.loss == gdsim.run(saved).runs[0].loss > before
     assert not person.notices.offers
@@ -103,3 +106,31 @@ def test_an_export_never_replaces_the_data(start, saved, table):
     export_table(person.workspace, person.playback.frame, "predictions", table)
     person.wait()
     assert "experiment's data" in person.notices.mistake and table.read_text() == rows
+
+
+def test_choosing_columns_keeps_the_rates_and_undo_never_passes_new_rows_off_as_saved(start, saved, table):
+    person = start(saved)
+    before = person.editor.experiment
+    edits.use_table(person.workspace, before.problem)
+    person.wait()
+    assert not person.document.is_modified
+    write_table(table, 3)
+    edits.use_table(person.workspace, before.problem.replace(columns=["x"]))
+    person.wait()
+    assert person.editor.experiment.replace(problem=before.problem) == before
+    person.editor.undo()
+    person.wait()
+    assert person.document.is_modified == (shown_loss(person) == gdsim.run(saved).runs[0].loss)
+
+
+def test_edits_are_recovered_after_the_data_was_renamed(start, saved, table):
+    person = start(saved)
+    person.set_rate(0.02)
+    person.crash()
+    renamed = table.rename(table.with_name("renamed.csv"))
+    assert "Your unsaved work needs its data" in start().notices.shown_offer.text
+    person = start(saved)
+    person.answers = [renamed]
+    person.accept("Locate…")
+    person.accept("Recover")
+    assert person.rate == 0.02 and not person.notices.mistake

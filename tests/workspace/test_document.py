@@ -129,3 +129,34 @@ def test_a_copy_for_recovery_from_the_first_release_is_recovered(start, tmp_path
     )
     (tmp_path / "own folder" / "recovery-1a.toml.lock").write_text("4242\ngdsim\n")
     assert start().rate == 0.01
+
+
+@pytest.mark.parametrize("noticed", [False, True])
+def test_work_whose_file_was_deleted_counts_as_unsaved(start, saved, noticed):
+    person = start(saved)
+    saved.unlink()
+    if noticed:
+        person.check_files()
+        assert "deleted" in person.notices.shown_offer.text and person.document.is_modified
+    person.answers = ["Save"]
+    assert person.document.close() and rate_in(saved) == 0.04
+    assert not person.document.is_modified and not person.notices.offers
+
+
+def test_save_as_keeps_the_comments(start, saved):
+    saved.write_text("# for week 3\n\n" + saved.read_text())
+    person = start(saved)
+    person.answers = [copy := saved.with_name("copy.toml")]
+    assert person.document.save_as() and copy.read_text().startswith("# for week 3\n")
+
+
+def test_work_that_cannot_be_recovered_yet_stays_until_it_is_discarded(start, saved):
+    crashed_with(start, saved, 0.01)
+    (copy,) = saved.parent.glob("own folder/recovery-*.toml")
+    copy.write_text(copy.read_text().replace('kind = "ada', 'kind = "my-own-'))
+    for answer in ("Keep it", "Delete"):
+        person = start()
+        assert "--plugin" in (text := person.notices.shown_offer.text) and "\n" not in text
+        person.answers = [answer]
+        person.accept("Discard it")
+    assert not start().notices.offers and not copy.exists()

@@ -100,7 +100,7 @@ class TableDialog(QDialog, Displayed):
         self.workspace.scheduler.cancel(self)
         super().done(result)
         if result == QDialog.DialogCode.Accepted:
-            edits.switch_problem(self.workspace, self.settings)
+            edits.use_table(self.workspace, self.settings)
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         # Enter in the field applies what was typed; it must not also press Train.
