@@ -20,11 +20,16 @@ def processor_seconds(work: Callable[[], object]) -> float:
     return min(times[1:])
 
 
+def run_and_judge(experiment: gdsim.Experiment) -> object:
+    """What `gdsim run` does. A verdict is worked out only when it is read."""
+    return gdsim.run(experiment).to_data()
+
+
 def measure() -> Iterator[Row]:
     runs, diagnoses = {}, {}
     for name in examples():
         experiment = gdsim.load(name)
-        runs[name] = processor_seconds(partial(gdsim.run, experiment))
+        runs[name] = processor_seconds(partial(run_and_judge, experiment))
         diagnoses[name] = processor_seconds(partial(gdsim.diagnose, experiment))
     ratios = {name: diagnoses[name] / runs[name] for name in runs}
     yield Row("all examples together", sum(diagnoses.values()) / sum(runs.values()), "runs", at_most=10)
