@@ -167,7 +167,8 @@ class _Judgement:
         is_falling = yield from self._is_falling(recent)
         # These cases need no search, which is by far the slowest part.
         if not self.is_at_rest:
-            if self.step < FIRST_STEPS or (is_falling and recent.gain > 0.01 * max(abs(late), fallen)):
+            is_brisk = recent.gain > 0.01 * max(abs(late), fallen) or not self.problem.estimate_is_exact
+            if self.step < FIRST_STEPS or (is_falling and is_brisk):
                 return self._moving(recent)
             floor = self.problem.least_possible
             if self.noisy and recent.jitter and late - floor < 0.1 * fallen:
@@ -262,6 +263,8 @@ class _Judgement:
             )
         if endless:
             return Verdict("stalled", f"{endless} The loss is {loss:.3g}.", "no-minimum")
+        if lower.distance == math.inf:
+            return Verdict("stalled", f"It levels off at {loss:.6g}, with no minimum in sight.", "no-minimum")
         beyond = f"a search from here reaches {lower.loss:{_digits(loss, lower.loss)}}"
         if not lower.enclosed and problem.least_possible < 0:
             beyond = "a search from here keeps going down"
@@ -277,7 +280,9 @@ class _Judgement:
             # Far-apart weights can fit equally well, so only the loss counts: to three digits, or nearly 0.
             return gap <= min(1e-4 * fall, max(1e-3 * lower.loss, 1e-10 * fall))
         tolerance = max(CLOSE * self.travelled, 4 * float(np.spacing(np.abs(self.w).max())))
-        return lower.enclosed and lower.distance <= tolerance and gap <= 1e-6 * fall
+        # On a valley's floor, the search may wander far for a gain that is next to nothing.
+        is_near = lower.distance <= tolerance or 0 < gap <= 1e-20 * fall
+        return lower.enclosed and is_near and gap <= 1e-6 * fall
 
     def _span(self, recent: Recent) -> str:
         return f"From step {recent.first:,} to {recent.last:,}"
@@ -297,7 +302,7 @@ class _Judgement:
         low, high = recent.late.min(), recent.late.max()
         digits = _digits(low, high)
         between = f"{self.name} has lately stayed between {low:{digits}} and {high:{digits}}"
-        if self.noisy and recent.late.mean() < self.began:
+        if self.noisy and high < self.began:
             return Verdict("oscillating", f"At its noise floor: {between}, with no clear trend.", "noise")
         if high - low <= 1e-9 * abs(high):
             between = f"{self.name} stays at {high:.6g}"

@@ -57,7 +57,7 @@ def _jumps(gradient: Callable[[Array], Array], first: Array, second: Array) -> b
     """Whether the gradient's change between two points stays as large however far the stretch is halved."""
     slopes = [gradient(first), gradient(second)]
     whole = np.linalg.norm(slopes[0] - slopes[1])
-    if np.abs(first - second).max() < 1e-11 * np.abs(first).max() or not whole > 0:
+    if np.abs(first - second).max() < 1e-11 * np.abs(first).max() or not whole > 1e-3 * np.abs(slopes).max():
         return False
     for _ in range(12):
         slope = gradient(middle := (first + second) / 2)

@@ -42,6 +42,17 @@ def rounding_of(formula: Formula) -> Evaluator:
     return Evaluator([errors[formula.value]], [variable(name) for name in formula.names + formula.parameters])
 
 
+@lru_cache(maxsize=64)
+def saturation_of(formula: Formula) -> Evaluator:
+    """The slope of each exp and tanh, which are what makes a formula approach a limit quickly."""
+    slopes = [
+        as_node(partials(node, *node.arguments)[0])
+        for node in in_order([formula.value])
+        if node.operation in ("exp", "tanh") and (partials := OPERATIONS[node.operation].partials)
+    ]
+    return Evaluator([as_node(1), *slopes], [variable(name) for name in formula.names + formula.parameters])
+
+
 def search_rings(
     heights: Heights, rounding: Heights, w: Array, smallest: float
 ) -> Job[tuple[Reference, float]]:

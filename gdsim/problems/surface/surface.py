@@ -12,7 +12,7 @@ from gdsim.problems.base import Escape, Obstacle, Problem
 from gdsim.problems.search import ROUNDING, Reference, decayed
 from gdsim.problems.surface.bounds import Bounds
 from gdsim.problems.surface.obstacles import find_obstacle, newton_distance
-from gdsim.problems.surface.rings import rounding_of, search_rings
+from gdsim.problems.surface.rings import rounding_of, saturation_of, search_rings
 from gdsim.settings import Array
 from gdsim.tasks.jobs import Job
 
@@ -80,6 +80,11 @@ class Surface(Problem):
             lowest = grid[:, heights(grid).argmin()]
             if (loss := float(heights(lowest[:, None])[0])) < found.loss - found.rounding:
                 return found._replace(loss=loss, distance=math.dist(w, lowest), position=lowest)
+        with np.errstate(all="ignore"):
+            slopes = np.abs(saturation_of(self.formula)(found.position, self._parameters))
+        if wall == math.inf and (slopes.min() < ROUNDING or slopes.max() > 1 / ROUNDING):
+            # Only rounding makes this ground level.
+            return found._replace(enclosed=False, distance=math.inf)
         if found.distance:
             return found
         # Rounding hides any fall inside the wall, but the derivatives may still show one.
