@@ -48,6 +48,14 @@ def lowest_near(loss, u, travelled):
     return loss(best), best
 
 
+def is_on_a_plateau(loss, u):
+    """Whether some coordinate makes no difference here, while a search from elsewhere gets lower."""
+    if np.abs(loss(u[:, None] + 1e-3 * np.eye(len(u))) - loss(u)).min() > 1e-13 * abs(loss(u)):
+        return False
+    starts = np.random.default_rng(0).uniform(-1, 1, (3, len(u)))
+    return min(minimize(loss, start, options={"maxiter": 60}).fun for start in starts) < loss(u) - 1e-3
+
+
 @np.errstate(all="ignore")
 def fault(case):
     """The run's status, and what is wrong with it, if anything."""
@@ -71,7 +79,7 @@ def fault(case):
         is_gone = not travelled < 100 or not abs(case.loss(u)) < 1e6 * (1 + abs(case.loss(start)))
         return status, "" if is_gone else "it is still near the start"
     ahead = stretch(steps, max(steps, 100))
-    motion = np.linalg.norm(ahead[:21] - u, axis=1).max()
+    motion = np.linalg.norm(stretch(steps, 100) - u, axis=1).max()
     blows_up = not np.linalg.norm(end - start) < 1e3 * max(travelled, motion, 1)
     if status == "diverging":
         return status, "" if run.ending or np.linalg.norm(end - start) > 2 * travelled else "it stays"
@@ -82,7 +90,8 @@ def fault(case):
         is_lower = gap > 2e-4 * fall + 100 * blur
         moves = motion > 1e-2 * max(travelled, 1)
         return status, "something is lower" if is_lower else "it moves on" if moves else ""
-    if fall > 0 and gap <= 1e-12 * fall and max(left, motion) < 1e-6 * travelled:
+    is_settled = fall > 0 and gap <= 1e-12 * fall and max(left, motion) < 1e-6 * travelled
+    if is_settled and not is_on_a_plateau(case.loss, u):
         has_no_minimum = result.standing.verdict.cause == "no-minimum"
         return status, "" if has_no_minimum else "it has converged"
     before, after = case.loss(stretch(steps - steps // 4, steps // 4).T), case.loss(ahead.T)

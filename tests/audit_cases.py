@@ -9,6 +9,19 @@ import gdsim
 
 FUNCTIONS = {name: getattr(np, name) for name in ("sin", "cos", "exp", "log", "tanh", "sqrt", "abs")}
 FUNCTIONS |= {"relu": lambda x: np.maximum(x, 0), "max": np.maximum}
+KINDS = [
+    "sgd",
+    "sgd",
+    "momentum",
+    "nesterov",
+    "adam",
+    "rmsprop",
+    "adagrad",
+    "adadelta",
+    "rprop",
+    "newton",
+    "lbfgs",
+]
 # {k} is a random number from 1 to 30.
 SHAPES = [
     "U**2 + {k}*V**2",
@@ -55,9 +68,16 @@ def _shift(rng):
 
 
 def _optimizer(rng, length=1.0, height=1.0, decay=0.0):
-    kind = rng.choice(["sgd", "sgd", "momentum", "nesterov", "adam", "rmsprop", "adagrad", "newton", "lbfgs"])
+    kind = rng.choice(KINDS)
     rate = float(10 ** rng.uniform(-3, 0.3) if rng.random() < 0.9 else 10 ** rng.uniform(-9, -3))
     settings = {"kind": str(kind), "weight_decay": decay * height / length**2}
+    if kind == "adadelta" and height == length == 1:
+        return settings | {"lr": 10 * rate}
+    if kind == "rprop" and length == 1:
+        return settings | {"lr": rate}
+    if kind in ("adadelta", "rprop"):
+        # Their other settings have units too.
+        settings["kind"] = kind = "adam"
     if kind in ("adam", "rmsprop", "adagrad"):
         return settings | {"lr": rate * length, "eps": 1e-8 * height / length}
     return settings if kind in ("newton", "lbfgs") else settings | {"lr": rate * length**2 / height}

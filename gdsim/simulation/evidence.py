@@ -75,10 +75,15 @@ class Future:
         self._stepper = Stepper(run.optimizer, state, run.steps)
         self.count = STEPS_AHEAD if run.problem.step_cost < 1_000_000 else 4
         self.has_ended = self._has_failed = False
+        self._is_plain = run.optimizer.plain_descent and not run.optimizer.clip
 
     @property
     def position(self) -> Array:
         return self._stepper.w
+
+    @property
+    def step(self) -> int:
+        return self._stepper.t
 
     @property
     def affordable(self) -> int:
@@ -119,7 +124,8 @@ class Future:
                 with np.errstate(all="ignore"):
                     rates, values = np.diff(np.log(longest[-3:])), map(self._problem.value, (last, first.w))
                     steady = len(longest) > 4 and rates[1] > 1.7 * rates[0] and next(values) > next(values)
-                    steady &= longest[-1] > 2 * longest[0]
+                # A rule that adapts its rate may grow its steps for a long time, and then level off.
+                steady &= longest[-1] > (2 if self._is_plain else 1000) * longest[0]
                 return (
                     f"in {taken:,} more steps they grow {longest[-1] / longest[0]:.3g}-fold" if steady else ""
                 )

@@ -12,6 +12,8 @@ from gdsim.engine.float_loop import FloatLoop
 from gdsim.optimizers import Optimizer, State, Stepper, Terms
 from gdsim.optimizers.plugins import describe_failure
 from gdsim.problems.base import Metrics, Problem
+from gdsim.problems.search import Reference
+from gdsim.settings import Array
 from gdsim.simulation.checkpoints import checkpoint_steps, memory_stride
 from gdsim.tasks.jobs import Job
 
@@ -84,6 +86,14 @@ class Run:
         self._estimates: dict[int, Metrics] = {}
         # What `judge` has found, by step.
         self.verdicts: dict[int, Any] = {}
+        self._searched: tuple[object, Reference] | None = None
+
+    def search(self, w: Array, decay: float) -> Job[Reference]:
+        """The problem's reference search. The last one is kept, since a diagnosis repeats the verdict's."""
+        key, searched = (w.tobytes(), decay), self._searched
+        if not searched or searched[0] != key:
+            self._searched = searched = key, (yield from self.problem.search(w, decay))
+        return searched[1]
 
     @property
     def done(self) -> int:

@@ -175,11 +175,22 @@ class _Judgement:
                 if is_falling:
                     return self._moving(recent)
                 return (yield from self._unless_passing(self._swinging(recent), recent, floor))
-        lower = yield from self.problem.search(self.w, self.decay)
+        lower = yield from self.run.search(self.w, self.decay)
         loss = decayed((yield from self.problem.measure_in_slices(self.w)).loss, self.w, self.decay) + 0.0
         with np.errstate(all="ignore"):
             verdict = self._against(lower, loss, recent, is_falling)
+        if verdict.status == "converged":
+            return (yield from self._unless_leaving(verdict))
         return (yield from self._unless_passing(verdict, recent, lower.loss))
+
+    def _unless_leaving(self, verdict: Verdict) -> Job[Verdict]:
+        """A rule that divides by a fading average, as RMSprop does, can rest and then break out."""
+        for _ in range(min(_PAUSE_STEPS, self.future.affordable) // self.future.count):
+            later = yield from self.future.positions(self.future.count)
+            if self.travelled and not np.abs(later - self.w).max() <= 10 * CLOSE * self.travelled:
+                reason = f"It is at a minimum for now, but leaves it again by step {self.future.step:,}."
+                return Verdict("oscillating", reason, "noise" if self.noisy else "unstable")
+        return verdict
 
     def _unless_passing(self, verdict: Verdict, recent: Recent, floor: float) -> Job[Verdict]:
         """A young run may pause or swing for a moment, so its next steps decide."""
@@ -217,6 +228,10 @@ class _Judgement:
         gap = loss - lower.loss if loss - lower.loss > lower.rounding else 0.0
         endless = "" if self.decay else problem.why_no_minimum(self.w)
         is_close = self._is_close(lower, gap, fall)
+        if is_close and self.is_at_rest and problem.least_possible == 0:
+            # On a feature that is very large, a tiny change of its weight is a large change of the fit.
+            losses = [decayed(problem.estimate(w).loss, w, self.decay) for w in (self.w, *self.path[-3:])]
+            is_close = self._is_close(lower, float(np.ptp(losses)), fall)
         obstacle = problem.obstacle(
             self.w, self.path[min(1, len(self.path) - 1)], self.decay, 0.0 if is_close else gap, lower
         )

@@ -123,7 +123,7 @@ def test_arrow_keys_past_the_ends_of_the_list_of_rules_do_no_harm(user, typed):
 
 def test_escape_takes_a_mistake_away_with_its_message_and_its_mark(user):
     before = pixels_of(user.find("Formula"))
-    user.type("Formula", "?", enter=False)
+    user.type("Formula", "`", enter=False)
     assert "has no meaning" in user.texts()
     user.press("Esc")
     user.find("Formula").setCursorPosition(0)

@@ -131,4 +131,4 @@ def test_a_click_on_a_columns_name_predicts_it_and_a_perfect_fit_gets_a_caveat(u
     assert "Predicts side." in user.texts()
     user.type("Epochs", "30")
     user.tab("View", "Fair race")
-    assert "fit the training rows and tie" in user.texts()
+    assert "The classes are separable" in user.texts()

@@ -6,6 +6,7 @@ import pytest
 
 import gdsim
 from gdsim import SGD, Adam, Newton
+from gdsim.experiment import examples
 from gdsim.simulation import Simulation, finish
 from gdsim.simulation.verdicts import judge
 
@@ -159,3 +160,14 @@ def test_a_rule_that_cannot_run_says_why(too_much):
     run = outcome({"dataset": "xor"} | too_much, gdsim.Newton())
     assert run.steps == 0
     assert "second derivatives at every step, which is too much" in run.reason
+
+
+@pytest.mark.parametrize(
+    "name", [name for name in examples() if "formula" in gdsim.load(name).problem.offers]
+)
+def test_a_run_of_an_example_that_is_called_diverging_does_diverge(name):
+    experiment = gdsim.load(name)
+    racing = [optimizer for optimizer in experiment.optimizers if optimizer.enabled]
+    for run, optimizer in zip(gdsim.run(experiment).runs, racing, strict=True):
+        if run.status == "diverging":
+            assert outcome(experiment.problem, optimizer, 20_000).status == "diverged", run.reason

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from gdsim.problems.base import Obstacle
-from gdsim.problems.search import Reference
+from gdsim.problems.search import ROUNDING, Reference
 from gdsim.settings import Array
 
 
@@ -26,7 +26,7 @@ def find_obstacle(
         return Obstacle("kink", "The slope jumps at a kink here, and does not shrink towards it.")
     if not gap:
         return None
-    if not steepness or newton_distance(slope, hessian) <= 1e-3 * scale:
+    if not steepness or newton_distance(slope, hessian, w) <= 1e-3 * scale:
         # Further along the way down, a plateau is still exactly level.
         if lower.enclosed and gradient(w + way / 4) @ way >= -1e-12 * gap:
             return Obstacle("plateau", "It is on a plateau.")
@@ -43,14 +43,13 @@ def find_obstacle(
     return None
 
 
-def newton_distance(slope: Array, hessian: Array) -> float:
+def newton_distance(slope: Array, hessian: Array, w: Array) -> float:
     """How far away the slope is zero, by the curvature here."""
     curvatures, axes = np.linalg.eigh(hessian)
     along = slope @ axes
     # Along a direction with no curvature, a slope that is only rounding leads nowhere.
-    return float(
-        np.linalg.norm(np.where(np.abs(along) <= 1e-12 * np.abs(along).max(), 0, along / curvatures))
-    )
+    rounding = 1e-12 * np.abs(along).max() + ROUNDING * np.abs(curvatures).max() * np.abs(w).max()
+    return float(np.linalg.norm(np.where(np.abs(along) <= rounding, 0, along / curvatures)))
 
 
 def _jumps(gradient: Callable[[Array], Array], first: Array, second: Array) -> bool:

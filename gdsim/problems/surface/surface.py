@@ -89,7 +89,7 @@ class Surface(Problem):
             return found
         # Rounding hides any fall inside the wall, but the derivatives may still show one.
         with np.errstate(all="ignore"):
-            remaining = newton_distance(self.gradient(w) + decay * w, self._curvature(w, decay))
+            remaining = newton_distance(self.gradient(w) + decay * w, self._curvature(w, decay), w)
         return found._replace(distance=min(remaining, wall) if remaining < math.inf else 0.0)
 
     def obstacle(self, w: Array, after: Array, decay: float, gap: float, lower: Reference) -> Obstacle | None:

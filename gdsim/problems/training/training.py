@@ -127,11 +127,14 @@ class Training(Problem):
         l1 = settings.l1 * network.penalised() if settings.l1 else None
 
         def work(progress: Progress) -> Reference:
-            whitening = Whitening(network, inputs, settings.l2 + decay, diagonal=l1 is not None)
+            whitening = Whitening(
+                network, inputs, settings.l2 * network.penalised() + decay, diagonal=l1 is not None
+            )
             found = minimise(smooth, w, decay, iterations, progress, whitening, l1)
             # A network may rest where no gradient leads on: on a saddle, or with units that are dead.
             if len(network.sizes) > 2 and found.loss > 0.95 * self.value(w):
                 fresh = network.first_weights(network.activation.init, np.random.default_rng(self.seed + 1))
+                fresh = whitening(fresh, False)
                 start = fresh if 4 * self.dead_units(w) >= sum(network.sizes[1:-1]) else w + fresh / 4
                 other = minimise(smooth, start, decay, iterations, progress, whitening, l1)
                 if other.loss < found.loss * (1 - 1e-3):

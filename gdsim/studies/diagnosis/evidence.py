@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 
 from gdsim.formatting import number
-from gdsim.optimizers.decay import adds_decay
 from gdsim.problems.search import decayed
 from gdsim.problems.training import symptoms
 from gdsim.settings import Array
+from gdsim.simulation.evidence import decay_of
 from gdsim.simulation.verdicts import Verdict
 from gdsim.studies.diagnosis.sharpness import sharpness
 from gdsim.studies.diagnosis.suspects import Target
@@ -33,7 +33,7 @@ class Evidence:
         self.problem, self.training = end.run.problem, end.training
         self.step = end.run.done
         self.optimizer = end.run.optimizer.at_step(max(1, self.step))
-        self.decay = self.optimizer.weight_decay if adds_decay(self.optimizer) else 0.0
+        self.decay = decay_of(end.run, self.step)
         self.whole: Any = self.problem.whole()
         self.noisy = bool(getattr(self.problem.objective(1), "noisy", False))
         start = self.problem.start
@@ -71,7 +71,7 @@ class Evidence:
             return
         if not math.isfinite(self.first):
             return
-        found = yield from self.problem.search(self.problem.start if self.went_up else self.end.w, self.decay)
+        found = yield from self.run.search(self.problem.start if self.went_up else self.end.w, self.decay)
         if found.loss < self.lowest:
             self.lowest, self.distance = found.loss, found.distance
             self.has_bottom, self.bottom = found.enclosed, found.position
