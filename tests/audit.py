@@ -87,7 +87,9 @@ def fault(case):
     fall, gap, left = case.loss(start) - least, loss - least, np.linalg.norm(place - u)
     blur = case.resolution[1] + case.resolution[0] * abs(fall) + 1e-15 * abs(loss)
     if status == "converged":
-        is_lower = gap > 2e-4 * fall + 100 * blur
+        # Only the first coordinate of a surface ever starts far away.
+        is_astray = len(u) == 2 and abs(place - u)[1] > 0.05 + 1e-3 * abs(start - place)[1] and gap > 1e-3
+        is_lower = gap > 2e-4 * fall + 100 * blur or (gap > 100 * blur and is_astray)
         moves = motion > 1e-2 * max(travelled, 1)
         return status, "something is lower" if is_lower else "it moves on" if moves else ""
     is_settled = fall > 0 and gap <= 1e-12 * fall and max(left, motion) < 1e-6 * travelled

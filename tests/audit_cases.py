@@ -92,6 +92,8 @@ def surface_case(seed):
     length = float(np.clip(_scale(rng), (height / 1e6) ** 0.5, min(height * 1e11, 1e11) ** 0.5))
     lift, centre = height * _shift(rng), length * np.array([_shift(rng), _shift(rng)])
     start = rng.uniform(-2, 2, 2) * [1, rng.random() < 0.75]
+    # A far start must not loosen what counts as close.
+    start[0] *= 10 ** rng.uniform(0, 6) if rng.random() < 0.1 and "exp" not in shape and length < 100 else 1
     decay = 0.1 if not centre.any() and rng.random() < 0.15 else 0.0
     (x, y), code = centre.tolist(), compile(shape, "shape", "eval")
     moved = shape.replace("U", f"((x - {x!r})/{length!r})").replace("V", f"((y - {y!r})/{length!r})")

@@ -66,7 +66,7 @@ def show_basins(result: Data) -> None:
     ]
     if others := minima[_MOST_MINIMA:]:
         ends.append((f"{len(others):,} other minima", sum(minimum["share"] for minimum in others)))
-    ends += [("diverged", result["diverged"]), ("not yet settled", result["unsettled"])]
+    ends += [("diverged", result["diverged"]), ("not settled", result["unsettled"])]
     say_table(["End", ">Share of starts"], ([end, _share(share)] for end, share in ends))
 
 

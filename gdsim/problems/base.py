@@ -119,6 +119,8 @@ class Problem:
     floor: float | None = None
     # No loss is below this.
     least_possible = -math.inf
+    # The loss of the best prediction that ignores the inputs; 0 if there is no such thing.
+    guessing_loss = 0.0
     # A step's objective is this many times the loss.
     objective_scale = 1
     has_hessian = False

@@ -170,7 +170,9 @@ def _reached(
     labels[~((gap <= tolerance.near + slack) & (farthest <= tolerance.jitter + slack))] = UNSETTLED
     radius = np.maximum(np.clip(2 * spread, tolerance.near, tolerance.jitter), 1.001 * farthest)
     if tolerance.at_rest:
-        travelled = np.linalg.norm(centres - starts, axis=0)
+        way = targets - centres
+        along = np.abs(((centres - starts) * way).sum(axis=0)) / np.linalg.norm(way, axis=0)
+        travelled = np.fmin(np.linalg.norm(centres - starts, axis=0), np.where(slack, np.inf, along))
         left = np.linalg.norm(np.where(slack, high - low, np.maximum(high - targets, targets - low)), axis=0)
         labels[left > np.maximum(CLOSE * travelled, 1e-9 * finder.sides.min())] = UNSETTLED
     return minima, labels, targets, radius

@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from gdsim.formatting import coordinates
+from gdsim.optimizers import State
 from gdsim.problems.search import Reference, decayed
 from gdsim.settings import Array
 from gdsim.simulation.convergence import CLOSE
@@ -18,7 +19,7 @@ Status = Literal["converged", "descending", "oscillating", "stalled", "diverging
 
 # Fewer steps than this show no trend.
 FIRST_STEPS = 10
-_PAUSE_STEPS = 100
+_PAUSE_STEPS = 120
 
 
 class Verdict(NamedTuple):
@@ -76,10 +77,10 @@ def _position(run: Run, step: int) -> Job[Array]:
 
 def _remembered(run: Run, step: int) -> Job[Verdict]:
     if step not in run.verdicts:
-        future = Future(run, (yield from run.state_at(step)))
+        future = Future(run, state := (yield from run.state_at(step)))
         path = yield from future.positions(future.count)
         verdict = yield from _diverging(run, step, future, path)
-        run.verdicts[step] = verdict or (yield from _Judgement(run, step, future, path).verdict())
+        run.verdicts[step] = verdict or (yield from _Judgement(run, state, path).verdict())
     return run.verdicts[step]
 
 
@@ -145,9 +146,9 @@ def _over_the_limit(run: Run, step: int, path: Array) -> str:
 class _Judgement:
     """Of a run that is not diverging. `path` is its position and the next few."""
 
-    def __init__(self, run: Run, step: int, future: Future, path: Array) -> None:
-        self.run, self.step, self.problem = run, step, run.problem
-        self.future, self.path, self.w = future, path, path[0]
+    def __init__(self, run: Run, state: State, path: Array) -> None:
+        self.run, self.step, self.problem = run, (step := state.t), run.problem
+        self.future, self.path, self.w = Future(run, state), path, path[0]
         self.decay, self.noisy = decay_of(run, step), run.problem.objective(1).noisy
         name = "the loss" if self.problem.loss_symbol == "loss" else self.problem.loss_symbol
         self.name = f"{name} plus the decay term" if self.decay else name
@@ -236,9 +237,11 @@ class _Judgement:
             self.w, self.path[min(1, len(self.path) - 1)], self.decay, 0.0 if is_close else gap, lower
         )
         cause, remark = obstacle or ("", "")
-        if self.is_at_rest and is_close and not endless:
-            place = "where weight decay balances the slope" if self.decay else "at a minimum"
-            found = f"At rest {place}: {self.name} is {loss:.6g}, and a search nearby finds nothing lower."
+        if self.is_at_rest and is_close and not endless and cause != "saddle":
+            # If only some classes are separable there is no minimum, though the loss has no more to gain.
+            place = "" if problem.offering("classes") else " at a minimum"
+            place = " where weight decay balances the slope" if self.decay else place
+            found = f"At rest{place}: {self.name} is {loss:.6g}, and a search nearby finds nothing lower."
             return Verdict(
                 "converged",
                 f"{found} {remark}" if cause == "penalty" else found,
@@ -283,7 +286,7 @@ class _Judgement:
         beyond = f"a search from here reaches {lower.loss:{_digits(loss, lower.loss)}}"
         if not lower.enclosed and problem.least_possible < 0:
             beyond = "a search from here keeps going down"
-        elif abs(lower.loss) < 1e-4 * gap:
+        elif abs(lower.loss) < min(1e-4 * gap, 1e-4):
             beyond = "a search from here reaches about 0"
         elif not gap:
             beyond = f"the minimum is about {lower.distance:.2g} away"
@@ -293,11 +296,22 @@ class _Judgement:
     def _is_close(self, lower: Reference, gap: float, fall: float) -> bool:
         if self.problem.least_possible == 0:
             # Far-apart weights can fit equally well, so only the loss counts: to three digits, or nearly 0.
+            fall = min(fall, self.problem.guessing_loss or fall)
             return gap <= min(1e-4 * fall, max(1e-3 * lower.loss, 1e-10 * fall))
-        tolerance = max(CLOSE * self.travelled, 4 * float(np.spacing(np.abs(self.w).max())))
+        tolerance = max(CLOSE * self._travelled_along(lower), 4 * float(np.spacing(np.abs(self.w).max())))
         # On a valley's floor, the search may wander far for a gain that is next to nothing.
         is_near = lower.distance <= tolerance or 0 < gap <= 1e-20 * fall
         return lower.enclosed and is_near and gap <= 1e-6 * fall
+
+    def _travelled_along(self, lower: Reference) -> float:
+        """A long way in one direction says nothing of what is close in another."""
+        way, run = lower.position - self.w, self.run
+        if not way.any() or not run.has_path:
+            return self.travelled
+        steps = np.geomspace(1, self.step + 1, 64).astype(int) - 1
+        return min(
+            self.travelled, float(np.abs((run.path[steps] - self.w) @ way).max() / np.linalg.norm(way))
+        )
 
     def _span(self, recent: Recent) -> str:
         return f"From step {recent.first:,} to {recent.last:,}"

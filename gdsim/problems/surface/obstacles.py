@@ -24,19 +24,15 @@ def find_obstacle(
     nudge = 1e-6 * scale * slope / (steepness or 1)
     if _jumps(gradient, w + nudge, after - nudge):
         return Obstacle("kink", "The slope jumps at a kink here, and does not shrink towards it.")
-    if not gap:
+    least, most = np.linalg.eigvalsh(hessian)[[0, -1]]
+    # However little a saddle has to offer beside the way there, it is no minimum.
+    if not gap and not (way.any() and least < -1e-3 * abs(most)):
         return None
-    if not steepness or newton_distance(slope, hessian, w) <= 1e-3 * scale:
+    if not steepness or newton_distance(slope, hessian, w) <= min(1e-3 * scale, 0.1 * lower.distance):
         # Further along the way down, a plateau is still exactly level.
         if lower.enclosed and gradient(w + way / 4) @ way >= -1e-12 * gap:
             return Obstacle("plateau", "It is on a plateau.")
-        place = (
-            "a maximum"
-            if np.linalg.eigvalsh(hessian)[-1] < 0
-            else "a saddle"
-            if len(w) > 1
-            else "a level point"
-        )
+        place = "a maximum" if most < 0 else "a saddle" if len(w) > 1 else "a level point"
         return Obstacle("saddle", f"It is at {place}, where |∇f| = {steepness:.3g}.")
     if lower.enclosed and steepness * lower.distance < 0.05 * gap:
         return Obstacle("plateau", f"It is on a plateau, where |∇f| = {steepness:.3g}.")

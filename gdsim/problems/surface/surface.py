@@ -71,7 +71,7 @@ class Surface(Problem):
         with np.errstate(all="ignore"):
             # A very steep slope means that the ground changes within a very short way, as it does by a pole.
             steep = 1e-4 * abs(self.value(self.start) - self.value(w)) / np.linalg.norm(self.gradient(w))
-        smallest = max(float(np.fmin(1e-7 * scale, steep or np.inf)), ROUNDING * np.abs(w).max(), 1e-150)
+        smallest = max(float(np.fmin(1e-11 * scale, steep or np.inf)), ROUNDING * np.abs(w).max(), 1e-150)
         found, wall = yield from search_rings(heights, rounding, w, smallest)
         if not found.distance and wall == math.inf:
             # The ground is level as far as the rings go, but they can pass over a narrow hollow.

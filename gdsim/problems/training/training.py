@@ -31,6 +31,16 @@ _ROUGH_WORK = 150_000
 _SEARCH_WORK = 100_000_000
 
 
+def _guessing_loss(data: Data) -> float:
+    targets = data.train_targets
+    if not len(targets):
+        return 0.0
+    if not data.classes:
+        return float(np.var(targets)) / 2
+    shares = np.unique(targets, return_counts=True)[1] / len(targets)
+    return float(-shares @ np.log(shares))
+
+
 class Training(Problem):
     settings: ModelSettings
     least_possible = 0.0
@@ -73,6 +83,7 @@ class Training(Problem):
         )
         self.objective = batches.at  # type: ignore[method-assign]
         self.steps_per_epoch, self.objective_scale = batches.per_epoch, max(batches.size, 1) if summed else 1
+        self.guessing_loss = _guessing_loss(data)
         self.gradient_note = "g is of one minibatch" if batches.per_epoch > 1 else ""
         self.step_cost = max(batches.size, 1) * network.size
         hessian_work = self.step_cost * sum(network.sizes[1:])
