@@ -62,6 +62,9 @@ class MainPanel(Panel):
         layers.addWidget(self.view_area, 0, 0)
         # Over the plots, which would otherwise jump and be redrawn whenever it comes or goes.
         layers.addWidget(self.banner, 0, 0, Qt.AlignmentFlag.AlignBottom)
+        layers.setRowStretch(0, 1)
+        self._layers = layers
+        subscribe(self._place_banner, self.workspace.notices.changed)
         self.columns = splitter(
             Qt.Orientation.Horizontal,
             (self.sidebar, 0, SIDEBAR_WIDTH),
@@ -74,6 +77,13 @@ class MainPanel(Panel):
         subscribe(self._reveal_challenge, self._lesson.staged)
         subscribe(self._show_panels, self.editor.experiment_changed, self.playback.readout_changed)
         self._follow_lesson()
+
+    def _place_banner(self) -> None:
+        """An offer may stay for long, so it gets a row of its own and hides no axis."""
+        row, layers = int(bool(self.workspace.notices.offers)), self._layers
+        if bool(row) != (layers.itemAtPosition(1, 0) is not None):
+            layers.removeWidget(self.banner)
+            layers.addWidget(self.banner, row, 0, Qt.AlignmentFlag.AlignBottom)
 
     def present(self, on: bool) -> None:
         self.presenting, area = on, self.view_area

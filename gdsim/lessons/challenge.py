@@ -15,7 +15,7 @@ from gdsim.lessons.scene import Scene, Toml, at, place_of
 from gdsim.optimizers import Optimizer
 from gdsim.settings import NameOrNumber, Settings
 from gdsim.simulation import Frame, Standing, finish
-from gdsim.simulation.verdicts import divergence
+from gdsim.simulation.divergence import divergence
 
 _TARGETS = {
     "distance": "distance",

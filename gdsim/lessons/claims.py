@@ -12,7 +12,7 @@ from gdsim.lessons.measures import MEASURES, check_measurable, measure, written
 from gdsim.lessons.scene import Scene, Toml, at, place_of
 from gdsim.settings import Array, NameOrNumber, Settings
 from gdsim.simulation import Frame, Simulation
-from gdsim.simulation.verdicts import Status
+from gdsim.simulation.statuses import Status
 from gdsim.tasks.jobs import finish
 
 MAX_SPAN = 10_000

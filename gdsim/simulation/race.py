@@ -11,7 +11,8 @@ from gdsim.problems.base import Metrics, Problem
 from gdsim.settings import Array
 from gdsim.simulation.checkpoints import refuse_huge_race
 from gdsim.simulation.runs import Moment, Run, Watch
-from gdsim.simulation.verdicts import Verdict, judge
+from gdsim.simulation.statuses import Verdict
+from gdsim.simulation.verdicts import judge
 from gdsim.tasks.jobs import Job, finish
 
 

@@ -13,7 +13,7 @@ from gdsim.problems.base import Escape, Metrics, Problem
 from gdsim.settings import Array
 from gdsim.simulation import Run
 from gdsim.simulation.checkpoints import refuse_huge_race
-from gdsim.simulation.verdicts import divergence
+from gdsim.simulation.divergence import divergence
 from gdsim.studies.partial_results import TURN_SECONDS, cores
 from gdsim.studies.worker import Worker
 from gdsim.tasks.jobs import Job, finish

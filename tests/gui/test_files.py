@@ -169,3 +169,14 @@ def test_an_error_while_painting_shows_one_dialog_and_keeps_the_work(user, monke
     assert gdsim.load(next(tmp_path.rglob("recovery-*.toml"))).optimizers[6].lr in (2, 3)
     monkeypatch.delattr(user.plot, "captions")
     box.close()
+
+
+def test_an_offer_hides_no_part_of_the_plots_and_gives_its_room_back(start, tmp_path):
+    gdsim.load("bowl").save(path := tmp_path / "mine.toml")
+    user = start(path)
+    panel, before = user.window.panel, user.window.panel.view_area.geometry()
+    path.unlink()
+    user.wait(lambda: "deleted" in user.texts())
+    assert not panel.banner.geometry().intersects(panel.view_area.geometry())
+    user.click("Save")
+    assert path.exists() and panel.view_area.geometry() == before

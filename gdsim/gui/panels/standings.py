@@ -11,7 +11,8 @@ from gdsim.gui.display import Display, Panel
 from gdsim.gui.plotting.drawing import marker_icon
 from gdsim.gui.widgets import column, control, label, tooltip
 from gdsim.simulation import Frame, Run, Standing
-from gdsim.simulation.verdicts import Verdict, judge
+from gdsim.simulation.statuses import Verdict
+from gdsim.simulation.verdicts import judge
 from gdsim.tasks.jobs import Job
 from gdsim.tasks.scheduler import PendingResult
 from gdsim.workspace.signals import subscribe

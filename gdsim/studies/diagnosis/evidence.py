@@ -11,7 +11,7 @@ from gdsim.problems.search import decayed
 from gdsim.problems.training import symptoms
 from gdsim.settings import Array
 from gdsim.simulation.evidence import decay_of
-from gdsim.simulation.verdicts import Verdict
+from gdsim.simulation.statuses import Verdict
 from gdsim.studies.diagnosis.sharpness import sharpness
 from gdsim.studies.diagnosis.suspects import Target
 from gdsim.studies.diagnosis.trials import Outcome

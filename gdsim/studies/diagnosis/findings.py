@@ -13,8 +13,9 @@ from gdsim.errors import InputError, Progress, no_progress, unknown
 from gdsim.experiment import Experiment, Source, experiment_of
 from gdsim.problems.base import Problem
 from gdsim.simulation import Simulation
+from gdsim.simulation.divergence import divergence
 from gdsim.simulation.result import strict_json
-from gdsim.simulation.verdicts import divergence, judge
+from gdsim.simulation.verdicts import judge
 from gdsim.studies.diagnosis.descent import Descent
 from gdsim.studies.diagnosis.evidence import Evidence
 from gdsim.studies.diagnosis.fix import Fix
