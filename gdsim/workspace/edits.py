@@ -5,7 +5,6 @@ from functools import partial
 from gdsim.experiment import Experiment
 from gdsim.optimizers import Optimizer
 from gdsim.problems.base import PROBLEMS, Problem, ProblemSettings
-from gdsim.problems.training import TrainingSettings
 from gdsim.studies import working_optimizer
 from gdsim.tasks.jobs import Job
 from gdsim.workspace.workspace import Workspace
@@ -76,12 +75,10 @@ def switch_problem(workspace: Workspace, settings: ProblemSettings) -> None:
     editor.load(_suited(workspace, settings), adopt)
 
 
-def use_table(workspace: Workspace, settings: TrainingSettings) -> None:
+def use_table(workspace: Workspace, before: ProblemSettings, settings: ProblemSettings) -> None:
     """Reading the table on show in another way is an ordinary edit, which keeps the rates and the length."""
-    editor = workspace.editor
-    shown = editor.simulation.problem.offering("data")
-    if shown and (shown.settings.file, shown.settings.table) == (settings.file, settings.table):
-        editor.attempt(lambda experiment: experiment.replace(problem=settings))
+    if before == workspace.editor.experiment.problem:
+        workspace.editor.attempt(lambda experiment: experiment.replace(problem=settings))
     else:
         switch_problem(workspace, settings)
 

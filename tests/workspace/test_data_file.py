@@ -111,11 +111,11 @@ def test_an_export_never_replaces_the_data(start, saved, table):
 def test_choosing_columns_keeps_the_rates_and_undo_never_passes_new_rows_off_as_saved(start, saved, table):
     person = start(saved)
     before = person.editor.experiment
-    edits.use_table(person.workspace, before.problem)
+    edits.use_table(person.workspace, before.problem, before.problem)
     person.wait()
     assert not person.document.is_modified
     write_table(table, 3)
-    edits.use_table(person.workspace, before.problem.replace(columns=["x"]))
+    edits.use_table(person.workspace, before.problem, before.problem.replace(columns=["x"]))
     person.wait()
     assert person.editor.experiment.replace(problem=before.problem) == before
     person.editor.undo()

@@ -54,6 +54,7 @@ class TableDialog(QDialog, Displayed):
     def __init__(self, parent: QWidget, display: Display, settings: TrainingSettings) -> None:
         super().__init__(parent)
         self.attach(display)
+        self._first = settings
         self.settings, self.shown = settings, Preview()
         self.setWindowTitle(f"Train on {Path(settings.file).name or 'the pasted table'}")
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
@@ -100,7 +101,7 @@ class TableDialog(QDialog, Displayed):
         self.workspace.scheduler.cancel(self)
         super().done(result)
         if result == QDialog.DialogCode.Accepted:
-            edits.use_table(self.workspace, self.settings)
+            edits.use_table(self.workspace, self._first, self.settings)
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         # Enter in the field applies what was typed; it must not also press Train.
