@@ -87,6 +87,14 @@ class Formula:
             return (
                 "z is a slider, as there are two variables at most. If that is meant, begin with f(x, y) =."
             )
+        if not self.declared and "x" not in self.names and len({name[0] for name in self.names}) == 2:
+            # A letter that only scales a term, as a penalty's λ does, is seldom meant to be optimised.
+            is_linear = [
+                is_constant(slope, {name}) for slope, name in zip(self.gradient, self.names, strict=True)
+            ]
+            if sum(is_linear) == 1:
+                linear, other = self.names if is_linear[0] else self.names[::-1]
+                return f"{linear} is optimised too. To make it a slider, begin with f({other}) =."
         return ""
 
     @cached_property

@@ -35,6 +35,7 @@ _FONTS = r"\\(?:operatorname\*?|math(?:rm|it|bf|sf|cal|scr|op)|text(?:rm|it|bf)?
 # Braces with up to three levels of braces inside them.
 _BRACED = r"\{(?:[^{}]|" * 3 + r"\{[^{}]*\}" + r")*\}" * 3
 _NORM = r"‖([^‖]+)‖(?:_\{?\s*([12∞])\s*\}?)?(\s*(?:(?:\^|\*\*)\s*(?:2(?![\d.])|\{2\})|²)(?!\s*(?:\^|\*\*)))?"
+_RAISED_INDEX = "a raised index cannot be read; write x_1 for an index, or x^{2} for a power"
 
 
 class Source:
@@ -93,6 +94,7 @@ def simplify(source: Source) -> None:
         source.replace(r"\|\|([^|]+)\|\|", ["‖", 1, "‖"])
     source.replace(r"‖\s*\(([^(),‖]+,[^(),‖]+)\)\s*‖(?!_)", [" hypot(", 1, ")"])
     source.refuse(r"\^\{?\*", "a name cannot have a star; write w_0 for a fixed point")
+    source.refuse(r"\^\s*\{\s*\(\s*\d+\s*\)\s*\}", _RAISED_INDEX)
     _move_indices_before_powers(source)
     source.replace(_NORM, _norm)
 
@@ -124,9 +126,7 @@ def _simplify_latex(source: Source) -> None:
         r"(?<![\d^_])\d+\s*\\frac\{\d+\}\{\d+\}", r"write + or \cdot between a number and a fraction"
     )
     source.refuse(r"\^\s*\d\d", "LaTeX raises only the first digit; write x^{23} to raise both")
-    source.refuse(
-        r"\^\{\(\w\)\}", "a raised index cannot be read; write x_1 for an index, or x^{2} for a power"
-    )
+    source.refuse(r"\^\{\(\w\)\}", _RAISED_INDEX)
 
 
 def _simplify_code(source: Source) -> None:

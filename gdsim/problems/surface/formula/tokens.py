@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Collection, Iterator
-from itertools import accumulate
+from itertools import pairwise
 from typing import NamedTuple
 
 from lark import Token
@@ -44,6 +44,7 @@ _UNREADABLE = {
     }.items()
     for piece in pieces.split()
 }
+_MATLAB = re.compile(r"\.\^|[^\d\s]\s*\.[*/]|@\s*\(")
 
 
 class Reading(NamedTuple):
@@ -62,6 +63,8 @@ def tokenize(typed: str, fixed: Collection[str]) -> Reading:
     try:
         simplify(source)
         reading = _read(source.text, fixed)
+        if _MATLAB.search(typed):
+            _check_matlab(reading.tokens)
     except FormulaError as error:
         raise FormulaError(error.reason, source.typed_span(error.position, 0)[0]) from None
     placed = [_token(t.type, t, *source.typed_span(start_of(t), t.end_pos or 0)) for t in reading.tokens]
@@ -199,19 +202,29 @@ def _unclear_index(text: str, name: Token) -> FormulaError:
 
 def _check_spreadsheet(tokens: list[Token]) -> None:
     """Refuse what a spreadsheet computes differently from mathematics."""
-    depths = list(accumulate((token.type == "OPEN") - (token.type == "CLOSE") for token in tokens))
     for at, token in enumerate(tokens):
         if token in ("log", "atan2"):
             advice = "write LN or LOG10" if token == "log" else "remove the '=' and write atan2(y, x)"
             raise FormulaError(
                 f"a spreadsheet's {token.upper()} differs from gdsim's; {advice}", start_of(token)
             )
-        if token.type == "POWER" or (token == "-" and (at == 0 or tokens[at - 1].type not in _OPERAND_ENDS)):
-            ends = (
-                end
-                for end in range(at + 1, len(tokens) - 1)
-                if depths[end] == depths[at] and tokens[end].type in _OPERAND_ENDS
-            )
-            if (end := next(ends, None)) and tokens[end + 1].type == "POWER":
-                reason = "a spreadsheet reads -a^2 as (-a)^2 and a^b^c as (a^b)^c; add brackets"
-                raise FormulaError(reason, start_of(token))
+        is_sign = token == "-" and (at == 0 or tokens[at - 1].type not in _OPERAND_ENDS)
+        if (token.type == "POWER" or is_sign) and _next_operand_is_raised(tokens, at):
+            reason = "a spreadsheet reads -a^2 as (-a)^2 and a^b^c as (a^b)^c; add brackets"
+            raise FormulaError(reason, start_of(token))
+
+
+def _check_matlab(tokens: list[Token]) -> None:
+    for at, token in enumerate(tokens):
+        if token.type == "POWER" and _next_operand_is_raised(tokens, at):
+            reason = "MATLAB reads a^b^c as (a^b)^c, but mathematics as a^(b^c); add brackets"
+            raise FormulaError(reason, start_of(token))
+
+
+def _next_operand_is_raised(tokens: list[Token], at: int) -> bool:
+    depth = 0
+    for token, following in pairwise(tokens[at + 1 :]):
+        depth += (token.type == "OPEN") - (token.type == "CLOSE")
+        if depth == 0 and token.type in _OPERAND_ENDS:
+            return following.type == "POWER"
+    return False
