@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Argument, Context, Exit, Option, Typer
 
 from gdsim.cli import options
-from gdsim.cli.options import AsJson, Label, Plugins, Source, Target
+from gdsim.cli.options import AsJson, Keys, Label, Plugins, Source, Target
 from gdsim.cli.terminal import progress_bar, say_json
 from gdsim.errors import InputError
 
@@ -53,6 +53,7 @@ def open_window(
 def run(
     source: Source,
     target: Target = None,
+    keys: Keys = None,
     as_json: AsJson = False,
     csv: Annotated[Path | None, Option(metavar="OUT", help="Write every step as CSV.")] = None,
     weights: Annotated[Path | None, Option(metavar="OUT", help="Write the trained weights as CSV.")] = None,
@@ -65,7 +66,7 @@ def run(
     from gdsim import simulation
     from gdsim.cli.reports import show_race
 
-    experiment = options.load_with_warning(source, target)
+    experiment = options.load_with_warning(source, target, keys)
     if (weights or predictions) and "data" not in experiment.problem.offers:
         raise InputError(f"--{'weights' if weights else 'predictions'}: applies only to a training problem")
     options.check_outputs(experiment, [".csv"], csv, weights, predictions)
@@ -82,12 +83,14 @@ def run(
 
 
 @app.command()
-def diagnose(source: Source, target: Target = None, as_json: AsJson = False, plugin: Plugins = None) -> None:
+def diagnose(
+    source: Source, target: Target = None, keys: Keys = None, as_json: AsJson = False, plugin: Plugins = None
+) -> None:
     """Say why each run went as it did, with a fix that was tried."""
     from gdsim.cli.reports import show_diagnosis
     from gdsim.studies import diagnosis
 
-    experiment = options.load_with_warning(source, target)
+    experiment = options.load_with_warning(source, target, keys)
     with progress_bar("Diagnosing") as progress:
         result = diagnosis.diagnose(experiment, progress)
     (say_json if as_json else show_diagnosis)(result.to_data())
@@ -112,12 +115,13 @@ def render(
     size: Annotated[str | None, Option(metavar="WxH", help="In pixels, such as 1280x720.")] = None,
     dark: Annotated[bool, Option("--dark", help="Use the dark theme.")] = False,
     target: Target = None,
+    keys: Keys = None,
     plugin: Plugins = None,
 ) -> None:
     """Draw a figure or a film, with no display needed."""
     from gdsim import pictures
 
-    experiment, pixels = options.load_with_warning(source, target), options.picture_size(size)
+    experiment, pixels = options.load_with_warning(source, target, keys), options.picture_size(size)
     options.check_outputs(experiment, [".png", ".svg", ".pdf", ".gif", ".mp4"], out)
     with progress_bar("Drawing") as progress:
         pictures.render(experiment, out, view, step, pixels, dark, progress)
@@ -155,6 +159,7 @@ def sweep(
     optimizer: Label = None,
     as_json: AsJson = False,
     target: Target = None,
+    keys: Keys = None,
     plugin: Plugins = None,
 ) -> None:
     """Try one or two settings over a range."""
@@ -162,7 +167,7 @@ def sweep(
     from gdsim.cli.maps import prepare_map, save_map
     from gdsim.cli.reports import show_sweep
 
-    experiment, place = prepare_map(source, optimizer, out, [".png", ".npz", ".csv"], target)
+    experiment, place = prepare_map(source, optimizer, out, [".png", ".npz", ".csv"], target, keys)
     ranges = vary or experiment.view.vary or studies.default_vary(experiment, place)
     with progress_bar("Sweeping") as progress:
         result = studies.sweep(experiment, ranges, place, progress=progress)
@@ -174,6 +179,7 @@ def sweep(
 def compare(
     source: Source,
     target: Target = None,
+    keys: Keys = None,
     seeds: Annotated[
         int | None, Option(metavar="N", help="Runs of each tuned optimizer; 5 by default.")
     ] = None,
@@ -184,7 +190,7 @@ def compare(
     from gdsim import studies
     from gdsim.cli.reports import show_comparison
 
-    experiment = options.load_with_warning(source, target)
+    experiment = options.load_with_warning(source, target, keys)
     with progress_bar("Comparing") as progress:
         result = studies.compare(
             experiment, experiment.view.seeds if seeds is None else seeds, progress=progress

@@ -13,9 +13,14 @@ from gdsim.studies.arguments import enabled_places
 
 
 def prepare_map(
-    source: str, label: str | None, out: Path | None, suffixes: Sequence[str], target: str | None = None
+    source: str,
+    label: str | None,
+    out: Path | None,
+    suffixes: Sequence[str],
+    target: str | None = None,
+    keys: list[str] | None = None,
 ) -> tuple[Experiment, int]:
-    experiment = load_with_warning(source, target)
+    experiment = load_with_warning(source, target, keys)
     place = enabled_places(experiment)[0] if label is None else place_of(experiment, label)
     check_outputs(experiment, suffixes, out)
     if out and out.suffix.lower() == ".png":

@@ -3,6 +3,7 @@
 import math
 import re
 import sys
+import tomllib
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -30,6 +31,10 @@ Source = Annotated[
 Target = Annotated[
     str | None,
     Option("--target", metavar="COLUMN", help="The column of a data file to predict, by name or by number."),
+]
+Keys = Annotated[
+    list[str] | None,
+    Option("--set", metavar="KEY=VALUE", help="A key for a data file, such as missing=[-999]; repeatable."),
 ]
 AsJson = Annotated[bool, Option("--json", help="Print strict JSON in place of a table.")]
 Label = Annotated[
@@ -84,20 +89,33 @@ def check_speed(speed: float | None) -> None:
         raise InputError(f"--speed: should be above 0 steps a second, not {speed:g}")
 
 
-def load_with_warning(source: str, target: str | None = None) -> "Experiment":
+def load_with_warning(source: str, target: str | None = None, keys: list[str] | None = None) -> "Experiment":
     """An experiment, or a race of the classic optimizers on a data file."""
     from gdsim.experiment import is_table, load
 
     if is_table(source):
-        from gdsim.studies.classic_race import classic_race
-
-        return classic_race(_table_settings(source, target))
+        return _race_on(_table_settings(source, target, keys or ()))
     experiment = load(source)
     if warning := experiment.problem.file_warning():
         print(f"gdsim: {warning}", file=sys.stderr)
     if target is not None:
         raise InputError("--target: applies only to a data file; in an experiment, set `target`")
+    if keys:
+        raise InputError("--set: applies only to a data file; in an experiment, put the key under [problem]")
     return experiment
+
+
+def _race_on(table: "TrainingSettings") -> "Experiment":
+    from gdsim.data.samples import Question
+    from gdsim.studies.classic_race import classic_race
+
+    try:
+        return classic_race(table)
+    except Question as question:
+        start = '--target "' if question.key == "target" else f'--set "{question.key}='
+        raise InputError(question.worded("give", lambda value: f'{start}{value}"')) from None
+    except InputError as error:
+        raise InputError(f"{error}\nTo set a key for a data file, give --set KEY=VALUE.") from None
 
 
 def check_source(source: str | None, target: str | None) -> None:
@@ -117,7 +135,23 @@ def check_source(source: str | None, target: str | None) -> None:
         (load_lesson if is_lesson(source) else load_with_warning)(source)
 
 
-def _table_settings(source: str, target: str | None) -> "TrainingSettings":
+def _table_settings(source: str, target: str | None, keys: Sequence[str] = ()) -> "TrainingSettings":
     from gdsim.problems.training import TrainingSettings
 
-    return TrainingSettings.parse({"file": str(Path(source).resolve()), "target": target or ""})
+    given = dict(map(_key_and_value, keys)) | ({"target": target} if target else {})
+    return TrainingSettings.parse(given | {"file": str(Path(source).resolve())})
+
+
+def _key_and_value(text: str) -> tuple[str, object]:
+    """A value is written as in TOML, except that a lone text needs no quotation marks."""
+    key, equals, value = map(str.strip, text.partition("="))
+    if not equals:
+        raise InputError(f"--set: should be KEY=VALUE, such as missing=[-999], not '{text:.40}'")
+    try:
+        return key, tomllib.loads(f"value = {value}")["value"]
+    except tomllib.TOMLDecodeError:
+        if value.startswith("["):
+            raise InputError(
+                f"--set: cannot read the list {value:.40}; write it as in [-999, 'n.d.']"
+            ) from None
+        return key, value

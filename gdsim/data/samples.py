@@ -1,7 +1,7 @@
 """Rows as a source gives them, before any split or preparation."""
 
 import unicodedata
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -33,12 +33,20 @@ class Samples:
 class Question(InputError):
     """A table can be read in more than one way. Each of the `answers` is a value for the setting `key`."""
 
-    def __init__(self, text: str, key: str, answers: Mapping[str, object], advice: str) -> None:
-        super().__init__(f"{text} To settle it, {advice}.")
-        self.text, self.key, self.answers, self.advice = text, key, answers, advice
+    def __init__(self, text: str, key: str, answers: Mapping[str, object]) -> None:
+        self.text, self.key, self.answers = text, key, answers
+        super().__init__(self.worded("set", lambda value: f"`{key} = {value!r}`"))
+
+    def worded(self, verb: str, spell: Callable[[object], str]) -> str:
+        """The question and its answers. `spell` writes how an answer is given."""
+        ways = [
+            f"{spell(list(value) if isinstance(value, tuple) else value)} ({text[0].lower()}{text[1:]})"
+            for text, value in self.answers.items()
+        ]
+        return f"{self.text} To settle it, {verb} {' or '.join(ways)}."
 
     def within(self, place: str) -> "Question":
-        return Question(f"{place}: {self.text}", self.key, self.answers, self.advice)
+        return Question(f"{place}: {self.text}", self.key, self.answers)
 
 
 def folded(name: str) -> str:

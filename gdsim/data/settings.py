@@ -17,11 +17,13 @@ DatasetName = Literal[
     "iris", "wine", "breast-cancer", "digits", "diabetes", "drawn",
 ]  # fmt: skip
 
-READING = ("encoding", "separator", "decimal", "header", "sheet", "missing")
+READING = ("encoding", "separator", "decimal", "header", "sheet", "missing", "totals", "fill_down", "rules")
 SOURCES = ("dataset", "file", "table", "points")
 _OF_TABLES = ("target", "categorical", "fingerprint", *READING)
 # As a `target`: the last column, whatever it holds.
 LAST = -1
+# The rules that detect what a table holds. A saved file names its own, and so keeps its results.
+LATEST_RULES = 3
 _SEPARATORS = {"comma": ",", "semicolon": ";", "tab": "\t", "\\t": "\t", "space": " ", "whitespace": " "}
 _GENERATED = {"dataset": GENERATED}
 
@@ -53,6 +55,9 @@ class DataSettings(Settings):
     header: Literal["auto", "yes", "no"] = "auto"
     sheet: NameOrNumber = ""
     missing: Annotated[Any, PlainValidator(_marks)] = "auto"
+    totals: Literal["auto", "yes", "no"] = "auto"
+    fill_down: Literal["auto", "yes", "no"] = "auto"
+    rules: Annotated[int, Field(ge=1, le=LATEST_RULES)] = LATEST_RULES
     fingerprint: str = ""
     # Whether a table of very few rows is split too. Left out, it is true if `test_fraction` is given.
     split_small: bool = False
@@ -91,7 +96,7 @@ class DataSettings(Settings):
                 raise InputError(unknown("data set", name, DATASETS))
         return name
 
-    @field_validator("encoding", "separator", "decimal", "header", mode="before")
+    @field_validator("encoding", "separator", "decimal", "header", "totals", "fill_down", mode="before")
     @classmethod
     def _other_spellings(cls, value: Any) -> Any:
         if isinstance(value, bool):
@@ -111,6 +116,8 @@ class DataSettings(Settings):
         if self.file or self.table:
             if "split_small" not in spelled:
                 filled["split_small"] = "test_fraction" in spelled
+            if "fingerprint" in spelled and "rules" not in spelled:
+                filled["rules"] = 2 if "missing" in spelled else 1
             if "fingerprint" in spelled and "missing" not in spelled:
                 # Saved by gdsim 0.1, where no target meant the last column and no number meant a gap.
                 filled.update(target=self.target or LAST, missing=())

@@ -48,3 +48,15 @@ def test_an_encoding_is_previewed_and_the_folder_is_remembered(user, tmp_path):
     assert user.find("Encoding", dialog).findText("cp437") > 0
     user.click("Cancel", dialog)
     assert Preferences(tmp_path / "preferences", user.window).folder == folder
+
+
+def test_an_answer_about_a_total_can_be_taken_back(user, tmp_path):
+    (path := tmp_path / "a.csv").write_text("mass,length\n100,2\n200,4\n300,6\n400,8\n1000,20\n")
+    user.window.commands.race_on(path, "")
+    user.wait()
+    dialog = QApplication.activeModalWidget()
+    user.click("Skip", dialog)
+    assert "4 rows." in user.texts(dialog)
+    user.choose("Skip totals", "no", dialog)
+    assert "5 rows." in user.texts(dialog)
+    user.click("Cancel", dialog)

@@ -1,5 +1,7 @@
 """What the numbers say about a table: totals, gaps, IDs and the target. Ordinary tables stay as they are."""
 
+import statistics
+
 import numpy as np
 import pytest
 
@@ -185,7 +187,7 @@ def test_a_target_that_is_not_last():
 
 def test_an_open_target_is_asked_about():
     text = table(Art=KIND, x=X + 9 * (X > 5), z=Z, Ort=PLACE)
-    assert list(shown(text).question.answers.values()) == [1, 4]
+    assert list(shown(text).question.answers.values()) == ["Art", "Ort"]
     with pytest.raises(InputError, match=r"could be 'Art' or 'Ort'.*`target = 'Art'`"):
         TrainingSettings(table=text).build()
     assert shown(text, target=1).classes == ("big", "small")
@@ -206,6 +208,135 @@ def test_a_very_long_cell():
     assert features(table(note=with_value(NAMES, "a" * 140_000, 4), x=X, y=Y)) == ["x"]
 
 
-def test_a_label_on_the_first_row_of_each_group_is_repeated():
-    sites = with_value(with_value([""] * N, "north", 0), "south", 12)
-    assert inputs(table(site=sites, x=X, y=Y))["site = south"].tolist() == [0] * 12 + [1] * 18
+def answers(text, key, **given):
+    """The settings that each answer to the table's question gives."""
+    question = shown(text, **given).question
+    assert question.key == key
+    return [{key: value} for value in question.answers.values()]
+
+
+def test_a_label_is_repeated_down_equal_groups_and_otherwise_asked_about():
+    def sites(second):
+        return table(site=with_value(with_value([""] * N, "north", 0), "south", second), x=X, y=Y)
+
+    assert inputs(sites(15))["site = south"].tolist() == [0] * 15 + [1] * 15
+    counts = [inputs(sites(12), **each)["site = south"].sum() for each in answers(sites(12), "fill_down")]
+    assert counts == [18, 1]
+
+
+def statistic(label, function):
+    return [label, *(round(function(column.tolist()), 3) for column in (X, Z, Y))]
+
+
+TOTAL, MEAN = statistic("Итого", sum), statistic("Ø", statistics.mean)
+LOWEST, HIGHEST, SPREAD = statistic("lo", min), statistic("hi", max), statistic("s", statistics.stdev)
+ROWS = [list(row) for row in zip(NAMES, X, Z, Y, strict=True)]
+ABOVE = [
+    row
+    for part in (slice(0, 7), slice(7, 18), slice(18, N))
+    for row in (["Group", *(column[part].sum().round(2) for column in (X, Z, Y))], *ROWS[part])
+]
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        [*ROWS, TOTAL, HIGHEST],
+        [*ROWS, MEAN, SPREAD, LOWEST, HIGHEST],
+        [*ROWS, statistic("n", len), LOWEST, statistic("m", statistics.median), TOTAL],
+        [*ROWS[:11], TOTAL, *ROWS[11:]],
+        ABOVE,
+        [*ABOVE, TOTAL],
+        [TOTAL, *ABOVE],
+        [["", "m", "kg", "s"], *ROWS[:9], ["shop", "x", "z", "y"], ["", "m", "kg", "s"], *ROWS[9:]],
+    ],
+    ids=range(8),
+)
+def test_statistics_units_and_repeated_headers_are_no_data(rows):
+    assert inputs(table(*rows, shop=[], x=[], z=[], y=[]))["x"].tolist() == X.tolist()
+
+
+@pytest.mark.parametrize(
+    ("text", "rows"),
+    [
+        (table(mass=[100, 200, 300, 400, 1000], length=[2, 4, 6, 8, 20]), [4, 5]),
+        (table(*ROWS, TOTAL, ["Goal", 5, 6, 17], shop=[], x=[], z=[], y=[]), [N, N + 2]),
+    ],
+    ids=range(2),
+)
+def test_a_doubtful_total_is_asked_about(text, rows):
+    assert [shown(text, **each).rows for each in answers(text, "totals")] == rows
+
+
+@pytest.mark.parametrize("marks", [(-999, -888), (1e30, 1e30), (65535, 65535)])
+def test_several_marks_or_a_huge_one_in_one_column(marks):
+    text = table(x=with_value(with_value(X, marks[0], 3, 7), marks[1], 4, 9), y=Y)
+    assert inputs(text)["x"][[3, 4]].tolist() == [np.median(np.delete(X, [3, 4, 7, 9]))] * 2
+
+
+def test_codes_of_a_survey_are_gaps_but_a_possible_value_is_asked_about():
+    scale = COUNT % 5 + 1
+    coded = with_value(with_value(scale, 98, 1, 2), 99, 3)
+    assert inputs(table(p=coded, q=coded[::-1], y=Y))["q"].max() == 5
+    text = table(x=with_value(X, 255, 3, 7), z=with_value(Z, 255, 1, 2), y=Y)
+    assert [inputs(text, **each)["x"].max() for each in answers(text, "missing")] == [X.max(), 255]
+
+
+def test_a_running_number_that_the_classes_follow_is_asked_about():
+    passed = with_value(with_value((COUNT > 15).astype(int), 1, 12), 0, 17)
+    for text in table(n=COUNT, x=X, y=passed), table(n=(COUNT + 1) // 2, x=X, y=np.sort(KIND)):
+        assert [features(text, **each) for each in answers(text, "columns")] == [["n", "x"], ["x"]]
+    assert features(table(n=(COUNT + 1) // 2, x=X, y=KIND)) == ["n", "x"]
+
+
+def test_totals_can_be_kept():
+    assert shown(table(["Total", *SUMS], shop=NAMES, x=X, y=Y), totals=False).rows == N + 1
+
+
+def test_a_rank_may_be_the_target():
+    assert answers(table(x=np.sort(X), z=Z, rank=COUNT), "target") == [{"target": "z"}, {"target": "rank"}]
+
+
+def test_choosing_features_keeps_a_target_that_is_not_last():
+    assert shown(table(label=KIND, x=X, z=Z, habitat=PLACE), columns=[2, 4]).target == "label"
+
+
+def test_numbers_as_names():
+    for names in ("2019", "2020", "2021"), ("400", "450", "500"):
+        assert shown(table(**dict(zip(names, (X, Z, Y), strict=True)))).names == names
+    text = table(**{"2019": 400 * X, "2020": 400 * Z, "2021": 100 * Y})
+    assert [shown(text, **each).rows for each in answers(text, "header")] == [N, N + 1]
+    assert shown("1,2,3\n2,4,7\n3,5,9\n4,9,12\n").rows == 4
+
+
+def test_notes_beside_the_table():
+    beside = {"": [""] * N, "slope": with_value([""] * N, "offset", 0), "2.1": with_value([""] * N, 0.3, 0)}
+    assert shown(table(x=X, z=Z, sales=Y, **beside)).target == "sales"
+
+
+@pytest.mark.parametrize("mark", ["yes", 1])
+def test_an_empty_cell_beside_a_flag_or_rare_events_is_a_value(mark):
+    flag = [mark if value > 5 else "" for value in X]
+    assert inputs(table(flag=flag, z=Z, y=Y))[f"flag = {mark}"].tolist() == (X > 5).tolist()
+    assert shown(table(x=X, z=Z, y=flag)).classes == ("(empty)", str(mark))
+    events = with_value(with_value([""] * N, "storm", 3, 4), "fair", 9)
+    assert inputs(table(event=events, x=X, y=Y))["event = storm"].sum() == 2
+
+
+def test_case_is_kept_in_codes():
+    assert len(inputs(table(gene=np.resize(["AABB", "AaBb", "aabb"], N), y=Y))) == 3
+    assert len(inputs(table(sex=np.resize(["Male", "MALE", "male", "Female"], N), y=Y))) == 1
+
+
+def test_a_file_saved_under_earlier_rules_is_read_as_it_was():
+    saved = {"fingerprint": "", "missing": "auto", "target": "y", "columns": ["x", "z"]}
+    assert shown(table(*ROWS, TOTAL, HIGHEST, shop=[], x=[], z=[], y=[]), **saved).rows == N + 2
+    assert shown(table(*ROWS, TOTAL, shop=[], x=[], z=[], y=[]), **saved).rows == N
+    assert shown(table(*ROWS, TOTAL, shop=[], x=[], z=[], y=[]), fingerprint="").rows == N + 1
+    text = table(x=with_value(X, 255, 3, 7), z=with_value(Z, 255, 1, 2), y=Y)
+    assert inputs(text, **saved)["x"].max() == X.max()
+
+
+def test_a_released_file_keeps_its_columns():
+    text = table(years=COUNT, patient=COUNT + 1000, day=45000 + 7 * COUNT, y=1500 * COUNT + NOISE)
+    assert features(text, fingerprint="") == ["patient", "day"]

@@ -92,6 +92,21 @@ def test_arff(tmp_path, encoding, newline):
     assert (data.target_name, data.classes) == ("play", ("no", "yes"))
 
 
+def test_arff_dates_and_declared_words(tmp_path):
+    head = "@relation r\n@attribute 'a b' DATE y-M-d\n@attribute g {null, NA}\n@attribute y real\n@data\n"
+    (tmp_path / "a.arff").write_text(
+        head + "2020-01-01,null,1\n2020-01-02,NA,2\n2020-01-03,NA,3\n2020-01-04,?,4"
+    )
+    data, values = read(tmp_path / "a.arff")
+    assert (data.input_names, values) == (("g = null",), [[1], [0], [0], [0]])
+
+
+def test_zeros_that_libsvm_leaves_out_are_values(tmp_path):
+    inputs = [[100 + i, 200 + i] if i % 4 else [0, 0] for i in range(16)]
+    dump_svmlight_file(np.array(inputs), np.arange(16) % 2, str(tmp_path / "a"), zero_based=False)
+    assert read(tmp_path / "a")[1] == inputs
+
+
 @pytest.mark.parametrize("zero_based", [False, True])
 def test_libsvm(tmp_path, zero_based):
     inputs = [[0, 1.5, 0], [2.25, 0, -1e-7], [0, 0, 0], [1, 3, 4]]
@@ -106,10 +121,11 @@ def test_libsvm(tmp_path, zero_based):
     ("text", "message"),
     [
         (ARFF.replace("4.5", "much"), "not an ARFF file.*line 11"),
+        (ARFF.replace("numeric", "relational"), "line 3, .*relational.*should be numeric"),
         ("1 1:2 2:3\n0 2:x\n", "not a libsvm file"),
         ("1 1:2\n0 900000:1\n", "columns are more than the limit"),
     ],
-    ids=range(3),
+    ids=range(4),
 )
 def test_damaged_files(tmp_path, text, message):
     (tmp_path / "a.txt").write_text(text, "utf-8")

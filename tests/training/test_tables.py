@@ -53,6 +53,7 @@ def long_table(*last_rows):
         "Our four pets\n" + PLAIN.replace(",", " "),
         "# mass span kind\n" + BODY.replace(",", " "),
         PLAIN.replace("3.5", "# again\n3.5") + "Total,1440,\n",
+        PLAIN.replace("kind\n", "kind\nkg,cm,name\n"),
         "0,1,kind\n" + BODY,
         "mass,span,kind\n1.5 kg,20cm,cat\n2.25 kg,-30cm,dog\n3.5 kg,1400cm,CAT\n0.75 kg,50cm,dog.\n",
         "mass span kind\n"
@@ -163,7 +164,7 @@ def test_a_long_table_is_exact():
         (PLAIN.replace("-30,", ""), "row 3 has 2 values, but the table has 3 columns"),
         (PLAIN.replace(".", ","), "row 1 has 3 values, but the table has 4 columns"),
         (PLAIN.replace("dog", '"dog', 1), "row 3 has a stray or unclosed quotation mark"),
-        (PLAIN.replace("kind\n", "kind\nkg,cm,name\n"), "row 2, column 'mass': 'kg'"),
+        (PLAIN.replace("1.5,20", "light,short"), "row 2, column 'mass': 'light'"),
         (BODY.replace("20", "twenty"), "row 1, column 2: 'twenty'"),
         ("x;y\n1,234;a\n5,678;b\n", "row 2, column 'x': '1,234' could be 1234 or 1.234"),
         (long_table("oops,1,1"), "row 3002, column 'x': 'oops'"),

@@ -1,5 +1,6 @@
 """One column, gathered a chunk at a time in four or eight bytes a cell."""
 
+import re
 import unicodedata
 from array import array
 from collections import defaultdict
@@ -13,6 +14,7 @@ import numpy as np
 from gdsim.data.limits import MAX_CATEGORIES, MAX_MAGNITUDE
 from gdsim.data.samples import Variable, folded
 from gdsim.data.tables.cells import BLANKS, OTHER_MARK, is_blank, is_word, number, shared_unit
+from gdsim.data.tables.format import Format
 from gdsim.settings import Array
 
 _SWAP_MARKS = str.maketrans(",.", ".,")
@@ -26,8 +28,11 @@ class Stray(NamedTuple):
 class Column:
     """Kept as codes for its distinct texts while these are few, and as numbers once they are many."""
 
-    def __init__(self, name: str, decimal: str, is_nominal: bool = False) -> None:
-        self.name, self._decimal, self._is_nominal = name, decimal, is_nominal
+    def __init__(self, name: str, found: Format, place: int) -> None:
+        self.name, self._decimal, self._is_nominal = name, found.decimal, place in found.nominal
+        self._latest = found.latest
+        # Where a format declares its values, each means itself, and only ? is a gap.
+        self.is_literal = found.declared and found.latest
         # Texts that are a category here, though they are gaps elsewhere.
         self._kept: set[str] = set()
         self.has_na = False
@@ -87,6 +92,12 @@ class Column:
     def begins_blank(self) -> bool:
         return self._is_gap(next(iter(self._texts)))
 
+    @property
+    def empty_is_a_value(self) -> bool:
+        """Whether an empty cell says "none", as beside a lone "yes" or among rare events."""
+        most_filled = 0.9 if self.distinct == 1 else 0 if self.is_numeric else 0.5
+        return self._latest and self.holds("") and 0 < self.known < most_filled * len(self.numbers)
+
     def fill_down(self) -> None:
         """Give each empty cell of a column of words the word above it."""
         codes = np.frombuffer(self._codes, np.intc)
@@ -111,6 +122,8 @@ class Column:
             self.known, self.distinct = sum(known_counts), len(known_counts)
 
     def _is_gap(self, text: str) -> bool:
+        if self.is_literal:
+            return text in ("?", "")
         return is_blank(text.strip()) and text.strip() not in self._kept
 
     def as_categories(self) -> tuple[Variable, dict[str, str]]:
@@ -122,10 +135,14 @@ class Column:
         texts = [unicodedata.normalize("NFC", " ".join(text.split())) for text in self._texts]
         codes = np.frombuffer(self._codes, np.intc)
         commonest_first = [texts[code] for code in np.argsort(-np.bincount(codes), kind="stable")]
+        gists = {text: _gist(text) for text in commonest_first if not self._is_gap(text)}
+        if self._latest:
+            # Nobody types AaBb for aabb, and a column is not made to hold one value in several spellings.
+            exact = self.is_literal or len(set(gists.values())) == 1
+            coded = {gist for text, gist in gists.items() if exact or _has_inner_capitals(text)}
+            gists = {text: text if gist in coded else gist for text, gist in gists.items()}
         usual: dict[str, str] = {}
-        spelt = {
-            text: usual.setdefault(_gist(text), text) for text in commonest_first if not self._is_gap(text)
-        }
+        spelt = {text: usual.setdefault(gist, text) for text, gist in gists.items()}
         places = {text: place for place, text in enumerate(sorted(usual.values()))}
         lookup = np.array([places[spelt[text]] if text in spelt else -1 for text in texts], dtype=np.int32)
         merged = {text: level for text, level in spelt.items() if text != level}
@@ -173,6 +190,11 @@ def _gist(text: str) -> str:
     """Male and MALE are one category, but in codes as short as a and A, or Aa and AA, case matters."""
     gist = folded(text).removesuffix(".")
     return gist if len(gist) > 2 or gist == "no" else text
+
+
+def _has_inner_capitals(text: str) -> bool:
+    words = re.findall(r"[^\W\d_]+", text)
+    return any(word != word.upper() and word[1:] != word[1:].lower() for word in words)
 
 
 def _float_or_nan(cell: str) -> float:

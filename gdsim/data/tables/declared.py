@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import BinaryIO, TextIO
 
 from gdsim.data.limits import MAX_CELLS, MAX_COLUMNS, refuse_beyond
+from gdsim.data.tables.cells import quoted
 from gdsim.data.tables.format import Format, Row
 from gdsim.errors import InputError
 
@@ -14,18 +15,20 @@ LIBSVM = re.compile(
     r"(?:\s++|#.*+)*+(?:[-+]?[\d.]++[ \t]*+\r?\n)*+[-+]?[\d.][\d.,eE+-]*+"
     r"(?:[ \t]++(?:qid|[1-9]\d*+|0):(?!0\d)[\d.eE+-]++)++[ \t]*+(?:[#\r\n]|$)"
 )
+# The library knows no dates, so they are declared to it as text.
+_DATE_TYPE = re.compile(r"""^(\s*@attribute\s+(?:'[^']*'|"[^"]*"|\S+)\s+)date\b.*""", re.IGNORECASE)
 
 
 def arff_rows(text: TextIO, found: Format) -> Iterator[Row]:
     import arff
 
-    read = 0
+    read, line = 0, ""
 
     def lines() -> Iterator[str]:
-        nonlocal read
+        nonlocal read, line
         for line in text:
             read += 1
-            yield line.lstrip("\ufeff").replace("\t", " ")
+            yield _DATE_TYPE.sub(r"\1string", line.lstrip("\ufeff").replace("\t", " "))
 
     try:
         content = arff.load(lines(), return_type=arff.DENSE_GEN)
@@ -35,6 +38,9 @@ def arff_rows(text: TextIO, found: Format) -> Iterator[Row]:
         yield [name for name, _ in columns]
         for row in content["data"]:
             yield ["?" if cell is None else str(cell) for cell in row]
+    except arff.BadAttributeType:
+        types = "numeric, integer, real, string, date or a list in braces"
+        raise InputError(f"line {read}, {quoted(line)}: the type of an attribute should be {types}") from None
     except (arff.ArffException, IndexError, OverflowError, ValueError) as error:
         # The library numbers only the lines of the header.
         error.line = read  # type: ignore[union-attr]

@@ -2,6 +2,9 @@
 
 from dataclasses import dataclass, field
 
+from gdsim.data.samples import Question
+from gdsim.data.settings import LATEST_RULES
+
 Row = list[str]
 
 
@@ -9,6 +12,7 @@ Row = list[str]
 class Format:
     """How a table is written, as far as that has been worked out."""
 
+    rules: int = LATEST_RULES
     encoding: str = ""
     separator: str = ""
     decimal: str = ""
@@ -23,3 +27,9 @@ class Format:
     # About how many rows there are, for the progress bar.
     lines: int = 1
     notes: list[str] = field(default_factory=list)
+    # What must be settled before training.
+    questions: list[Question] = field(default_factory=list)
+
+    @property
+    def latest(self) -> bool:
+        return self.rules == LATEST_RULES

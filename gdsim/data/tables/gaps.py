@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Sequence
-from itertools import takewhile
+from itertools import product, takewhile
 from typing import NamedTuple
 
 import numpy as np
@@ -30,56 +30,75 @@ class _Outlier(NamedTuple):
     # Its distance from the other values, in units of their range.
     distance: float
     only_negative: bool
+    # The values that stand apart together with it, as 98 and 99 do.
+    group: tuple[float, ...]
 
 
-def sentinels(columns: Sequence[Column]) -> list[Sentinel]:
+def sentinels(columns: Sequence[Column], latest: bool) -> list[Sentinel]:
     outliers: dict[float, list[_Outlier]] = defaultdict(list)
     for column in columns:
         if column.is_numeric and column.distinct_numbers > 2:
-            for value, outlier in _outliers(column).items():
+            for value, outlier in _outliers(column, 3 if latest else 1).items():
                 outliers[value].append(outlier)
+    verdicts = {value: _judge(value, places, latest) for value, places in outliers.items()}
     found = []
     for value, places in outliers.items():
-        nines = _is_nines(value)
-        far = [each for each in places if each.distance > 3 or (nines and each.only_negative)]
-        repeated = [each for each in far if each.repeats > 1]
-        if nines:
-            certain = len(far) > 1 or any(
-                each.only_negative or each.distance > 30 for each in far if value < 0
-            )
-            doubtful = any(each.repeats > 1 or each.distance > 30 for each in far)
-        else:
-            certain = len(repeated) > 1 and value != 0
-            doubtful = len(repeated) > 1 or any(each.only_negative for each in repeated)
-        if certain or doubtful:
+        group = {value, *(other for each in places for other in each.group)}
+        # Beside a sure mark, a real value may stand apart too, so only a near neighbour shares its verdict.
+        certain = any(verdicts[other][0] and abs(value - other) <= abs(other) / 3 for other in group)
+        if any(any(verdicts[other]) for other in group):
             found.append(Sentinel(value, [each.column for each in places], certain))
     return found
+
+
+def _judge(value: float, places: list[_Outlier], latest: bool) -> tuple[bool, bool]:
+    """Whether a value surely marks a gap, and whether it may."""
+    nines = _is_nines(value)
+    far = [each for each in places if each.distance > 3 or (nines and each.only_negative)]
+    repeated = [each for each in far if each.repeats > 1]
+    if nines:
+        certain = len(far) > 1 or any(each.only_negative or each.distance > 30 for each in far if value < 0)
+        doubtful = any(each.repeats > 1 or each.distance > 30 for each in far)
+    else:
+        # A fee of 500 or a saturated 255 also repeats in several columns, but is a possible value.
+        impossible = any(each.only_negative for each in repeated)
+        certain = len(repeated) > 1 and value != 0 and (impossible or not latest)
+        doubtful = len(repeated) > 1 or impossible
+    if latest and value != 0:
+        certain |= any(each.distance > 1000 for each in repeated)
+        doubtful |= any(each.distance > (30 if each.repeats > 1 else 1000) for each in far)
+        doubtful |= sum(each.only_negative and each.distance > 1 and each.repeats > 1 for each in places) > 1
+    return certain, doubtful
 
 
 def _is_nines(value: float) -> bool:
     return bool(_NINES.fullmatch(f"{value:.15g}"))
 
 
-def _outliers(column: Column) -> dict[float, _Outlier]:
-    """The values at the two ends of a column that stand apart from the rest."""
-    known = column.numbers[~np.isnan(column.numbers)]
-    ends, found = (float(known.min()), float(known.max())), {}
-    for value, other in ends, ends[::-1]:
-        rest = known[known != value]
-        repeats = len(known) - len(rest)
-        rest = rest[rest != other] if _is_nines(other) and abs(other) > 100 else rest
-        low, high = rest.min(), rest.max()
-        varied = column.distinct_numbers > 5 or _is_nines(value)
-        if low < high and varied and len(rest) >= 5 and (value < 0 or repeats < len(rest)):
-            distance = max(low - value, value - high) / (high - low)
-            if distance > 1 or value < 0 <= low:
-                found[value] = _Outlier(column, repeats, distance, value < 0 <= low)
+def _outliers(column: Column, most: int) -> dict[float, _Outlier]:
+    """Up to `most` values at each end of a column that stand apart from the rest."""
+    numbers, repeats = np.unique(column.numbers[~np.isnan(column.numbers)], return_counts=True)
+    found = {}
+    for step, size in product((1, -1), range(1, most + 1)):
+        values, counts = numbers[::step], repeats[::step]
+        group, other = tuple(values[:size].tolist()), values[-1]
+        end = -1 if _is_nines(other) and abs(other) > 100 else None
+        rest, rows = values[size:end], counts[size:end].sum()
+        # Several values that occur once each are a long tail, not codes.
+        are_codes = size == 1 or all(counts[at] > 1 or _is_nines(value) for at, value in enumerate(group))
+        varied = len(values) > 4 + size or any(map(_is_nines, group))
+        if len(rest) > 1 and are_codes and varied and rows >= 5:
+            low, high, inner = rest.min(), rest.max(), group[-1]
+            distance, only_negative = max(low - inner, inner - high) / (high - low), inner < 0 <= low
+            if (distance > 1 or (only_negative and size == 1)) and (inner < 0 or counts[:size].sum() < rows):
+                for value, count in zip(group, counts, strict=False):
+                    found[value] = _Outlier(column, int(count), distance, only_negative, group)
     return found
 
 
 def keep_na_as_a_code(columns: Sequence[Column]) -> list[Column]:
     """Among codes such as EU and AS, NA is one more, unless the table uses it for gaps elsewhere."""
-    holders = [column for column in columns if column.has_na]
+    holders = [column for column in columns if column.has_na and not column.is_literal]
     if not all(map(_holds_codes, holders)) or len(holders) > 2:
         return []
     for column in holders:
@@ -95,12 +114,15 @@ def _holds_codes(column: Column) -> bool:
     return short and not (len(codes) <= 2 and codes & _ANSWERS)
 
 
-def fill_group_labels(columns: Sequence[Column]) -> list[Column]:
+def group_labels(columns: Sequence[Column]) -> list[Column]:
     """Merged cells that were saved as text leave each label on the first row of its group only."""
-    labels = list(takewhile(_heads_groups, columns[:-1]))
-    for column in labels:
-        column.fill_down()
-    return labels
+    return list(takewhile(_heads_groups, columns[:-1]))
+
+
+def has_equal_groups(column: Column) -> bool:
+    """If not, the labels may as well be rare events, each of a single row."""
+    starts = np.flatnonzero(column.as_categories()[0].values >= 0)
+    return len(set(np.diff(starts, append=len(column.numbers)))) == 1
 
 
 def _heads_groups(column: Column) -> bool:

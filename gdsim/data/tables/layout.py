@@ -5,7 +5,10 @@ from collections.abc import Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
+import numpy as np
+
 from gdsim.data.limits import MAX_COLUMNS, refuse_beyond
+from gdsim.data.samples import Question
 from gdsim.data.tables.cells import is_number, is_word, number, quoted
 from gdsim.data.tables.format import Format, Row
 from gdsim.errors import InputError
@@ -59,9 +62,16 @@ class Layout:
         elif not self.fits(first):
             raise self.misfit(row, first)
         found.header = header == "yes" or (header == "auto" and self._is_header(row, first, later))
+        if header == "auto" and not found.header and found.latest:
+            found.header = self._is_a_scale(row, first, later, found)
         self.names = [""] * self.width
+        # The rows of names and units, which may come again where tables were joined.
+        self.headers: list[Row] = []
         if found.header:
             self.names, self.start = first[: self.width], self.start + 1
+            if not found.declared and any(is_word(first[place]) for place in self._numeric):
+                self.headers.append(first)
+                self._skip_units(head[self.start :], found)
         elif titles and header == "auto":
             self._consider_as_header(titles, found)
         if titles:
@@ -87,7 +97,7 @@ class Layout:
         if is_comment(cells) and (header_follows or not self.fits(cells)):
             return True
         if header_follows:
-            # Two full rows of words may be names and units, which is not ours to guess.
+            # Two full rows of words are names and units.
             apart = following[0].number > row + 1
             fewer = len(texts) < len(filled(following[0].cells))
             return self._spaced or apart or fewer or not self.fits(cells)
@@ -133,6 +143,40 @@ class Layout:
             f"row {row}, column {words[0] + 1}: {quoted(first[words[0]])} is not a number, but the rest of "
             "its row looks like data; mend it, or set `header` if the row holds the columns' names"
         )
+
+    def _is_a_scale(self, row: int, first: Row, later: Sequence[Row], found: Format) -> bool:
+        """Whether the numbers of the first row are names in even steps, such as years or wavelengths."""
+        rows = [[number(cells[place], ".") for place in self._numeric] for cells in (first, *later[:40])]
+        values = np.array(rows, dtype=float)
+        if len(rows) < 4 or len(self._numeric) < 2 or not np.isfinite(values[0]).all():
+            return False
+        with np.errstate(all="ignore"):
+            steps, names = np.diff(values), values[0]
+            step, low, high = steps[0, 0], np.fmin.reduce(values[1:]), np.fmax.reduce(values[1:])
+            is_even = (steps == step).all(axis=1)
+            if not (step == 1 or (step > 0 and len(names) > 2)) or not is_even[0] or is_even[1:].any():
+                return False
+            if (np.maximum(low - names, names - high) > 2 * (high - low)).all() and names[0] > 0:
+                return True
+        if names[0] >= 1900 and names[-1] <= 2100:
+            answers = {"Names": "yes", "Data": "no"}
+            found.questions.append(
+                Question(f"Row {row} may hold years as names, or data.", "header", answers)
+            )
+        return False
+
+    def _skip_units(self, body: Sequence[NumberedRow], found: Format) -> None:
+        """Below the names, a row with no number and no value of any column gives units."""
+        later = [line.cells for line in body[1:] if self.fits(line.cells)]
+        if not later or not self.fits(cells := body[0].cells) or any(map(is_number, cells)):
+            return
+        words = sum(is_word(cells[place]) for place in self._numeric)
+        # One word among numbers, with more in its row, is as likely a slip.
+        is_plain = words > 1 or words == len(filled(cells))
+        if is_plain and not any(self._recurs(cells, [other for other in later if other != cells])):
+            self.headers.append(cells)
+            self.start += 1
+            found.notes.append(f"Skipped row {body[0].number} as units: {quoted(', '.join(filled(cells)))}.")
 
     def _consider_as_header(self, titles: list[NumberedRow], found: Format) -> None:
         """With no header found, the last title may be one: commented out, or of the wrong length."""

@@ -6,18 +6,19 @@ from collections import Counter
 from collections.abc import Hashable, Iterator
 from contextlib import nullcontext
 from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import chain, islice
 from threading import Lock
 
 from cachetools import LRUCache, cached
 
 from gdsim.data.limits import MAX_CELLS, MAX_ROWS, refuse_beyond
-from gdsim.data.samples import stage
+from gdsim.data.samples import Question, stage
 from gdsim.data.settings import READING, DataSettings
 from gdsim.data.tables.cells import is_word, number, quoted
 from gdsim.data.tables.columns import Column
 from gdsim.data.tables.format import Format, Row
-from gdsim.data.tables.gaps import Sentinel, fill_group_labels, keep_na_as_a_code, sentinels
+from gdsim.data.tables.gaps import Sentinel, group_labels, has_equal_groups, keep_na_as_a_code, sentinels
 from gdsim.data.tables.layout import Layout, NumberedRow, decimal_mark, filled, is_comment
 from gdsim.data.tables.sources import file_rows, open_file, pasted_rows
 from gdsim.data.tables.totals import summary_rows
@@ -49,6 +50,16 @@ class Table:
     suspects: list[Sentinel] = field(default_factory=list)
     error: str = ""
 
+    @cached_property
+    def edge(self) -> int:
+        """The first column with neither name nor values that follows the table's first two."""
+        filled = [
+            bool(column.known or name) for column, name in zip(self.columns, self.headings, strict=True)
+        ]
+        return next(
+            (at for at, is_filled in enumerate(filled) if not is_filled and sum(filled[:at]) > 1), len(filled)
+        )
+
     def key_of(self, place: int) -> str | int:
         """How a setting refers to a column: by its heading if that is its own, and otherwise by number."""
         return self.names[place] if self.names[place] == self.headings[place] else place + 1
@@ -62,18 +73,28 @@ def read_table(settings: DataSettings, progress: Progress) -> Table:
 @cached(LRUCache(2), lambda key, *_: key, Lock())
 def _read(key: Hashable, settings: DataSettings, progress: Progress) -> Table:
     table = _parsed(key, settings, progress, set())
-    if not table.format.declared and (places := summary_rows(table.columns)):
-        # Labels and sums have already coloured the columns, so the table is read again without them.
+    if not table.format.declared and settings.totals != "no" and settings.rules > 1:
+        places, is_certain = summary_rows(table.columns, table.format.latest)
         rows = [table.row_numbers[place] for place in places]
-        table = _parsed(key, settings, lambda _: progress(1), set(rows))
         shown = ", ".join(map(str, rows[:10])) + (", …" if len(rows) > 10 else "")
-        table.format.notes.append(f"Skipped {counted(len(rows), 'row')} of totals or means: {shown}.")
+        if not is_certain and settings.totals == "auto":
+            doubt = f"Row {shown} may be a total" if len(rows) == 1 else f"Rows {shown} may be a summary"
+            answers = {"Skip": "yes", "Keep as data": "no"}
+            table.format.questions.append(Question(f"{doubt} of the other rows.", "totals", answers))
+        elif rows:
+            # Labels and sums have already coloured the columns, so the table is read again without them.
+            table = _parsed(key, settings, lambda _: progress(1), set(rows))
+            table.format.notes.append(
+                f"Skipped {counted(len(rows), 'row')} of totals or statistics: {shown}."
+            )
     _mark_gaps(table, settings)
+    if settings.rules > 1:
+        _fill_gaps(table, settings)
     return table
 
 
 def _parsed(key: Hashable, settings: DataSettings, progress: Progress, skipped: set[int]) -> Table:
-    table = Table(key)
+    table = Table(key, Format(rules=settings.rules))
     try:
         with open_file(settings.file) if settings.file else nullcontext() as file:
             table.fingerprint = fingerprint(settings.file) if file else ""
@@ -98,15 +119,31 @@ def _mark_gaps(table: Table, settings: DataSettings) -> None:
         if (value := number(text, ".")) is not None:
             for column in table.columns:
                 column.blank_out(value)
-    for sentinel in sentinels(table.columns):
+    for sentinel in sentinels(table.columns, table.format.latest):
         if sentinel.is_certain and settings.missing == "auto":
             table.gap_marks += (sentinel.value,)
             count = sum(column.blank_out(sentinel.value) for column in sentinel.columns)
             names = listed([quoted(column.name) for column in sentinel.columns[:10]])
             notes.append(f"Took {sentinel.value:.15g} for a gap in {counted(count, 'cell')}, in {names}.")
-        else:
+        elif sentinel.value or not table.format.declared:
+            # The sparse formats write 0 by leaving it out, so there it is a value.
             table.suspects.append(sentinel)
-    for column in fill_group_labels(table.columns):
+
+
+def _fill_gaps(table: Table, settings: DataSettings) -> None:
+    notes, labels = table.format.notes, group_labels(table.columns) if settings.fill_down != "no" else []
+    if (
+        labels
+        and table.format.latest
+        and settings.fill_down == "auto"
+        and not all(map(has_equal_groups, labels))
+    ):
+        doubt = f"Each value of {quoted(labels[0].name)} may also hold for the empty cells below it."
+        answers = {"Repeat it": "yes", "Leave them empty": "no"}
+        table.format.questions.append(Question(doubt, "fill_down", answers))
+        labels = []
+    for column in labels:
+        column.fill_down()
         notes.append(f"Repeated each value of {quoted(column.name)} in the empty cells below it.")
     for column in keep_na_as_a_code(table.columns):
         notes.append(f"Took 'NA' in {quoted(column.name)} for a code like the others, not for a gap.")
@@ -125,9 +162,9 @@ def _fill(table: Table, rows: Iterator[Row], settings: DataSettings, progress: P
     if not found.decimal:
         auto = settings.decimal == "auto"
         found.decimal = decimal_mark(body, table.names, found.separator) if auto else settings.decimal
-    table.columns = [Column(name, found.decimal, at in found.nominal) for at, name in enumerate(table.names)]
+    table.columns = [Column(name, found, at) for at, name in enumerate(table.names)]
 
-    gatherer = _Gatherer(table, layout, _texts_of(settings))
+    gatherer = _Gatherer(table, layout, settings)
     gatherer.add_lines(body)
     done = head[-1].number
     while chunk := list(islice(rows, min(_CHUNK_ROWS, _CHUNK_CELLS // layout.width))):
@@ -159,15 +196,17 @@ def _unique(headings: list[str]) -> list[str]:
 class _Gatherer:
     """Passes rows on to the columns, leaving out blank rows, comments and the notes below a table."""
 
-    def __init__(self, table: Table, layout: Layout, missing: set[str]) -> None:
-        self._table, self._layout, self._missing = table, layout, missing
+    def __init__(self, table: Table, layout: Layout, settings: DataSettings) -> None:
+        self._table, self._layout, self._missing = table, layout, _texts_of(settings)
+        self._skips_totals = settings.totals != "no"
         # Rows that are notes if nothing follows them, and otherwise data.
         self._held: list[NumberedRow] = []
-        self._comments = 0
+        self._comments = self._headers = 0
 
     def add(self, rows: list[Row], first: int) -> None:
         width, length = self._layout.width, len(rows[0])
         even = length >= width and set(map(len, rows)) == {length} and all(map(any, rows))
+        even = even and not any(header in rows for header in self._layout.headers)
         if even and not self._held and not self._may_be_note(rows[-1]):
             cells = list(chain.from_iterable(rows))
             if not any(any(cells[spare::length]) for spare in range(width, length)):
@@ -182,6 +221,8 @@ class _Gatherer:
         for line in lines:
             if not layout.fits(line.cells) and is_comment(line.cells):
                 self._comments += 1
+            elif line.cells in layout.headers:
+                self._headers += 1
             elif len(self._held) < 20 and self._may_be_note(line.cells):
                 self._held.append(line)
             else:
@@ -202,6 +243,8 @@ class _Gatherer:
             raise InputError("the table has no rows of data")
         if self._comments:
             notes.append(f"Skipped {counted(self._comments, 'comment line')}.")
+        if self._headers:
+            notes.append(f"Skipped {counted(self._headers, 'repeated header row')}.")
         if self._held:
             shown = quoted(filled(self._held[0].cells)[0])
             notes.append(f"Skipped {counted(len(self._held), 'row')} below the table, from {shown}.")
@@ -215,7 +258,8 @@ class _Gatherer:
             return not texts
         # With two columns, a lone word is just a row with a gap.
         alone = len(texts) == 1 and (len(cells) == 1 or self._layout.width > 2)
-        odd = _SUMMARY.fullmatch(texts[0].strip()) or (alone and texts[0] == cells[0] and is_word(texts[0]))
+        is_total = self._skips_totals and _SUMMARY.fullmatch(texts[0].strip())
+        odd = is_total or (alone and texts[0] == cells[0] and is_word(texts[0]))
         return bool(odd) and not any(column.holds(texts[0]) for column in self._table.columns)
 
     def _store(self, cells: list[str], length: int, numbers: list[int]) -> None:

@@ -1,5 +1,6 @@
 """What each column is for: the target, a number, a category, or nothing."""
 
+from contextlib import suppress
 from dataclasses import replace
 from typing import Literal, NamedTuple
 
@@ -14,9 +15,10 @@ from gdsim.data.tables.reader import Table
 from gdsim.data.tables.target import last_column, likely_target
 from gdsim.data.tables.unusable import DATES, ROW_NUMBERS, UNCALCULATED, only_counts_rows, why_unusable
 from gdsim.errors import InputError, Progress
-from gdsim.formatting import counted
+from gdsim.formatting import counted, listed
 
 _MOST_CATEGORIES = 100
+_MAYBE_AN_ID = "may be an ID"
 FILE_CHANGED = "The data file has changed since this experiment was saved."
 
 
@@ -32,12 +34,20 @@ def target_of(table: Table, settings: DataSettings) -> int:
 
 
 def _target_and_note(table: Table, settings: DataSettings) -> tuple[int, str]:
+    for question in table.format.questions:
+        raise Question(question.text, question.key, question.answers)
     if settings.target == LAST:
         return last_column(table), ""
     if settings.target:
         return _find(settings.target, table, "target"), ""
     features = frozenset(_places(settings.columns, table, "columns"))
-    return likely_target(table, features, "regression" in (settings.task, settings.likely_task))
+    wants_numbers = "regression" in (settings.task, settings.likely_task)
+    if last_column(table) in features:
+        # Choosing among the features must not undo a target that was found elsewhere.
+        with suppress(Question):
+            if (found := likely_target(table, frozenset(), wants_numbers))[0] not in features:
+                return found
+    return likely_target(table, features, wants_numbers)
 
 
 def task_of(table: Table, settings: DataSettings) -> Task:
@@ -46,7 +56,7 @@ def task_of(table: Table, settings: DataSettings) -> Task:
         return settings.task
     place = target_of(table, settings)
     column = table.columns[place]
-    if not column.is_numeric or place in _places(settings.categorical, table, "categorical"):
+    if _holds_categories(column) or place in _places(settings.categorical, table, "categorical"):
         return "classification"
     distinct = column.distinct_numbers
     codes = column.is_whole and (
@@ -57,6 +67,10 @@ def task_of(table: Table, settings: DataSettings) -> Task:
         if settings.likely_task != "regression" and (codes or distinct == 2)
         else "regression"
     )
+
+
+def _holds_categories(column: Column) -> bool:
+    return not column.is_numeric or column.empty_is_a_value
 
 
 def roles_of(table: Table, settings: DataSettings, target: int | None) -> list[Role]:
@@ -75,8 +89,8 @@ def roles_of(table: Table, settings: DataSettings, target: int | None) -> list[R
     has_classes = target is not None and task_of(table, settings) == "classification"
     for place in set(features) - chosen - categorical:
         others = (table.columns[other] for other in features if other != place)
-        if only_counts_rows(table, place, predicted, others, has_classes):
-            reasons[place] = ROW_NUMBERS
+        if (counts := only_counts_rows(table, place, predicted, others, has_classes)) is not False:
+            reasons[place] = ROW_NUMBERS if counts or chosen else _MAYBE_AN_ID
 
     roles = []
     for place, (column, reason) in enumerate(zip(table.columns, reasons, strict=True)):
@@ -85,11 +99,11 @@ def roles_of(table: Table, settings: DataSettings, target: int | None) -> list[R
         elif reason or (chosen and place not in chosen):
             roles.append(Role(column.name, "left out", reason or "not chosen"))
         else:
-            is_category = place in categorical or not column.is_numeric
+            is_category = place in categorical or _holds_categories(column)
             roles.append(Role(column.name, "category" if is_category else "number"))
     if not chosen and not any(role.role in ("number", "category") for role in roles):
         for place, column in enumerate(table.columns):
-            if place != target and column.is_numeric and reasons[place] in (ROW_NUMBERS, DATES):
+            if place != target and column.is_numeric and reasons[place] in (ROW_NUMBERS, _MAYBE_AN_ID, DATES):
                 roles[place] = Role(column.name, "number", "the only feature")
                 break
     return roles
@@ -100,6 +114,7 @@ def samples_of(table: Table, settings: DataSettings, progress: Progress) -> Samp
     report = [*table.format.notes, *filter(None, [note])]
     roles = roles_of(table, settings, place)
     used = [at for at, role in enumerate(roles) if role.role in ("number", "category")]
+    _doubt_running_numbers(roles, used)
     _doubt_suspects(table, settings, [place, *used], report)
     if settings.fingerprint and settings.file and settings.fingerprint != table.fingerprint:
         report.insert(0, FILE_CHANGED)
@@ -109,8 +124,8 @@ def samples_of(table: Table, settings: DataSettings, progress: Progress) -> Samp
     kept = target.values >= 0 if target.levels else ~np.isnan(target.values)
     row_numbers = np.frombuffer(table.row_numbers, np.int64)
     if len(dropped := row_numbers[~kept]):
-        listed = ", ".join(map(str, dropped[:10])) + (", …" if len(dropped) > 10 else "")
-        report.append(f"Dropped {counted(len(dropped), 'row')} with no {quoted(target.name)}: {listed}.")
+        shown = ", ".join(map(str, dropped[:10])) + (", …" if len(dropped) > 10 else "")
+        report.append(f"Dropped {counted(len(dropped), 'row')} with no {quoted(target.name)}: {shown}.")
     rows = kept if len(dropped) else slice(None)
 
     features, left_out = [], dict[str, list[str]]()
@@ -120,7 +135,9 @@ def samples_of(table: Table, settings: DataSettings, progress: Progress) -> Samp
             left_out.setdefault(role.reason, []).append(quoted(column.name))
         elif role.role != "target":
             feature = (
-                _numbers(table, column, report) if role.role == "number" else _categories(column, report)
+                _numbers(table, column, report)
+                if role.role == "number"
+                else _categories(column, report, column.empty_is_a_value)
             )
             features.append(replace(feature, values=feature.values[rows]))
     for reason, names in left_out.items():
@@ -135,20 +152,35 @@ def samples_of(table: Table, settings: DataSettings, progress: Progress) -> Samp
     return Samples(features, target, row_numbers[rows], tuple(report), keys)
 
 
+def _doubt_running_numbers(roles: list[Role], used: list[int]) -> None:
+    if doubtful := [at for at, role in enumerate(roles) if role.reason == _MAYBE_AN_ID]:
+        names = listed([quoted(roles[at].name) for at in doubtful])
+        doubt = f"The classes follow the running number in {names}, which may be a measurement or only an ID."
+        answers = {"Use it": sorted([*used, *doubtful]), "Leave it out": used}
+        raise Question(doubt, "columns", {text: [at + 1 for at in each] for text, each in answers.items()})
+
+
 def _doubt_suspects(table: Table, settings: DataSettings, used: list[int], report: list[str]) -> None:
     names = {table.names[place] for place in used} - {
         table.names[place] for place in _places(settings.categorical, table, "categorical")
     }
-    for value, columns, _ in table.suspects:
-        if name := next((column.name for column in columns if column.name in names), ""):
-            doubt = f"In {quoted(name)}, {value:.15g} lies far from the other values"
-            if settings.missing == "auto":
-                # The answer replaces "auto", so it must also list what was certain.
-                answers = {"It marks a gap": (*table.gap_marks, value), "It is a value": table.gap_marks}
-                lists = [", ".join(f"{mark:.15g}" for mark in marks) for marks in answers.values()]
-                advice = f"set `missing = [{lists[0]}]` if it does, and `missing = [{lists[1]}]` if not"
-                raise Question(f"{doubt}, and may mark a gap.", "missing", answers, advice)
-            report.append(f"{doubt}; if it marks a gap, list it in `missing`.")
+    suspects = [each for each in table.suspects if names & {column.name for column in each.columns}]
+    for value, columns, _ in suspects:
+        name = next(column.name for column in columns if column.name in names)
+        # One answer settles all the values of a column, such as -8 and -9.
+        values = [each.value for each in suspects if name in (column.name for column in each.columns)]
+        values = values if settings.missing == "auto" else [value]
+        shown = listed([f"{each:.15g}" for each in values])
+        doubt = f"In {quoted(name)}, {shown} {'lie' if values[1:] else 'lies'} far from the other values"
+        if settings.missing == "auto":
+            # The answer replaces "auto", so it must also list what was certain.
+            marks = [
+                int(mark) if mark % 1 == 0 and abs(mark) < 1e15 else mark
+                for mark in (*table.gap_marks, *values)
+            ]
+            answers = {"It marks a gap": tuple(marks), "It is a value": tuple(marks[: -len(values)])}
+            raise Question(f"{doubt}, and may mark a gap.", "missing", answers)
+        report.append(f"{doubt}; if it marks a gap, list it in `missing`.")
 
 
 def _find(wanted: str | int, table: Table, field: str) -> int:
@@ -172,7 +204,8 @@ def _target(table: Table, column: Column, task: Task, report: list[str]) -> Vari
         return _numbers(table, column, report)
     if column.is_varied:
         raise InputError(f"target: {name} has more than the limit of {MAX_CLASSES} classes")
-    target = _categories(column, report)
+    # Beside two classes or more, an empty cell is a row that has no class yet.
+    target = _categories(column, report, column.empty_is_a_value and column.distinct == 1)
     classes = len(target.levels)
     refuse_beyond(MAX_CLASSES, classes, f"classes in {name}", "choose another target, or regression")
     if classes < 2:
@@ -209,7 +242,7 @@ def _refuse_stray(table: Table, column: Column) -> None:
     raise InputError(f"row {table.row_numbers[place]}, column {quoted(column.name)}: {quoted(text)} {fault}")
 
 
-def _categories(column: Column, report: list[str]) -> Variable:
+def _categories(column: Column, report: list[str], with_empty: bool) -> Variable:
     if column.is_varied:
         raise InputError(f"{quoted(column.name)} has more than the limit of {MAX_CATEGORIES:,} categories")
     variable, merged = column.as_categories()
@@ -217,4 +250,7 @@ def _categories(column: Column, report: list[str]) -> Variable:
     if merged:
         pairs = ", ".join(f"{quoted(text)} as {quoted(level)}" for text, level in list(merged.items())[:5])
         report.append(f"In {quoted(column.name)}, read {pairs}{', …' if len(merged) > 5 else ''}.")
+    if with_empty:
+        report.append(f"Took the empty cells of {quoted(column.name)} for a category of their own.")
+        return Variable(column.name, variable.values + 1, ("(empty)", *variable.levels))
     return variable

@@ -56,6 +56,9 @@ def likely_target(table: Table, features: frozenset[int], wants_numbers: bool) -
             raise _question(table, [*named, last])
     elif first in rivals and _rivals_the_last(table, usable, last, last != end):
         raise _question(table, [first, last])
+    # A rank counts up as row numbers do, but the other columns predict it.
+    if faults[end] == ROW_NUMBERS and headings[end] and _scores(table, usable, [end])[0] > 0.5:
+        raise _question(table, [last, end])
     if not columns[end].known:
         raise _question(table, [last], f"The last column, {quoted(table.names[end])}, is empty. ")
     nameless = table.format.header and not headings[last]
@@ -139,10 +142,8 @@ def _scores(table: Table, usable: Sequence[int], places: Sequence[int]) -> list[
 
 def _question(table: Table, places: Sequence[int], reason: str = "") -> Question:
     names = [table.names[place] for place in places]
-    wanted = table.key_of(places[0])
     return Question(
         f"{reason}The column to predict could be {listed([*map(quoted, names)], 'or')}.",
         "target",
-        {f"Predict {name:.30}": place + 1 for name, place in zip(names, places, strict=True)},
-        f"set `target = {wanted!r}` in the experiment, or give --target",
+        {f"Predict {name:.30}": table.key_of(place) for name, place in zip(names, places, strict=True)},
     )

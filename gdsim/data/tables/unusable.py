@@ -24,24 +24,29 @@ UNCALCULATED = "formulas with no saved result"
 def why_unusable(table: Table, place: int, is_category: bool) -> str:
     """Why a column is neither a feature nor a target, or nothing if it can be one."""
     column, heading = table.columns[place], table.headings[place]
-    distinct = column.distinct
+    # The first rules counted no "-" or "none", and knew no notes and no dates as numbers.
+    first_rules = table.format.rules == 1
+    distinct = column.distinct_numbers + len(column.some_words) if first_rules else column.distinct
     if not column.known:
         return UNCALCULATED if place in table.format.uncalculated else "empty"
-    if table.format.header and not heading and place and 2 * column.known < len(column.numbers):
-        return "no name, and mostly empty"
+    if table.format.header and place and 2 * column.known < len(column.numbers) and not first_rules:
+        if not heading:
+            return "no name, and mostly empty"
+        if place > table.edge and table.format.latest:
+            return "notes beside the table"
     if column.is_numeric and column.stray and not _ID.fullmatch(heading):
         return ""
-    if distinct == 1 and column.known > 1:
+    if distinct == 1 and column.known > 1 and not column.empty_is_a_value:
         return "constant"
     could_name = (is_category or column.is_whole) and distinct > 2
     if could_name and _ID.fullmatch(heading) and (not is_category or 2 * distinct > column.known):
         return "an ID"
     unique = distinct == column.known or (is_category and column.is_varied)
     counter = could_name and unique and table.format.header and _COUNTER.fullmatch(heading)
-    if counter and (place == 0 or is_running(column)):
+    if counter and (place == 0 or (is_running(column) and not first_rules)):
         return "row names"
     if column.is_numeric:
-        return DATES if not is_category and _holds_day_numbers(column, heading) else ""
+        return DATES if not (is_category or first_rules) and _holds_day_numbers(column, heading) else ""
     if column.some_words and all(map(_DATE.match, column.some_words)):
         return DATES
     is_text = column.is_varied or (distinct > 4 and unique) or distinct > max(column.known / 2, 10)
@@ -68,30 +73,44 @@ def _holds_day_numbers(column: Column, heading: str) -> bool:
     return bool(narrow or (high - low < 40 * len(days) and np.isin(np.diff(days), _CALENDAR_STEPS).all()))
 
 
-def is_running(column: Column) -> bool:
+def is_running(column: Column, may_repeat: bool = False) -> bool:
     """Whether the column counts up, as 1, 2, 3 or 1001, 1002, 1004 do."""
-    if not (column.is_numeric and column.is_whole and 10 <= column.distinct == column.known):
+    if not (column.is_numeric and column.is_whole and column.distinct >= 10):
         return False
     steps = np.diff(column.numbers[~np.isnan(column.numbers)])
-    return bool((steps > 0).all() and (steps == 1).mean() >= 0.7)
+    steps = steps[steps != 0] if may_repeat else steps
+    return bool(
+        (steps > 0).all() and (steps == 1).mean() >= 0.7 and (may_repeat or column.distinct == column.known)
+    )
 
 
 def only_counts_rows(
     table: Table, place: int, target: Column | None, others: Iterable[Column], has_classes: bool
-) -> bool:
-    """Whether a running number labels the rows, rather than measuring something such as years or age."""
-    column = table.columns[place]
-    if not is_running(column):
+) -> bool | None:
+    """Whether a running number labels the rows, rather than measuring years or age. None is doubt."""
+    column, may_ask = table.columns[place], has_classes and table.format.latest
+    if not is_running(column, may_repeat=may_ask):
         return False
-    first = np.nanmin(column.numbers)
+    first, repeats = np.nanmin(column.numbers), column.distinct < column.known
+    if table.format.rules == 1:
+        return bool(place == 0 and first in (0, 1) and (np.diff(column.numbers) == 1).all())
     if first < 0 or 1 < first < 100:
         return False
     if 1002 < first <= 2100 and (first > 1700 or first % 100 > 1):
         # These may be years. Numbers such as 2001 that were given out class by class are not.
-        return bool(target and has_classes and first % 1000 <= 1 and _is_grouped(target))
+        return bool(target and has_classes and not repeats and first % 1000 <= 1 and _is_grouped(target))
+    if target and may_ask and (repeats or (first <= 1 and table.headings[place] and not _is_grouped(target))):
+        # Hours of study predict a pass, and so does an ID if the rows were sorted by class.
+        return None if _follows(target, column) else not repeats
     if not target or has_classes or not table.headings[place]:
         return True
     return _is_sorted_sample(target) or not _explains(column, target, others)
+
+
+def _follows(classes: Column, column: Column) -> bool:
+    rows = sample_rows(column)
+    left, freedom = unexplained(as_inputs(column, rows), [as_inputs(classes, rows, as_classes=True)])
+    return left < min(0.8, 1 - 5 / freedom)
 
 
 def _is_grouped(target: Column) -> bool:

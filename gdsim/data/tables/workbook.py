@@ -59,7 +59,7 @@ def sheet_rows(file: BinaryIO, settings: DataSettings, found: Format, progress: 
         found.notes.append("Some formulas have no saved result; save the workbook in a spreadsheet program.")
     found.decimal = "," if settings.decimal == "," else "."
     rows = ([_text(cell, found.decimal) for cell in row] for row in sheet.iter_rows())
-    yield from _unmerged(rows, merged, left)
+    yield from _unmerged(rows, merged if found.rules > 1 else [], left)
 
 
 def _text(cell: Any, decimal: str) -> str:

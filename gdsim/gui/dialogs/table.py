@@ -47,6 +47,11 @@ _CHOICES = {
     "encoding": ("Encoding", "Change this if letters look wrong."),
     "sheet": ("Sheet", "Which sheet of the workbook."),
 }
+# These have a place of their own, so that an answer to a question can be taken back.
+_REPAIRS = {
+    "totals": ("Skip totals", "Whether rows that sum up the others are left out."),
+    "fill_down": ("Repeat labels", "Whether a group's label also holds for the empty cells below it."),
+}
 _MAX_COLUMNS_SHOWN = 200
 
 
@@ -89,7 +94,14 @@ class TableDialog(QDialog, Displayed):
         self.progress = described(QProgressBar(maximum=100), "Reading the table")
         self.train = button("Train", "Race the optimizers on this table.", self.accept, "primary")
         self.train.setDefault(True)
-        buttons = row(self.progress, STRETCH, button("Cancel", "Keep what is open.", self.reject), self.train)
+        repairs = row()
+        for name, (title, tip) in _REPAIRS.items():
+            self.choices[name] = Choice(title, tip, partial(self._change, name))
+            repairs.addWidget(label(title, "note"))
+            repairs.addWidget(self.choices[name])
+        buttons = row(
+            repairs, self.progress, STRETCH, button("Cancel", "Keep what is open.", self.reject), self.train
+        )
         asking = row((self.question, 1), self.answers)
         self.setLayout(
             column(grid, asking, (self.table, 1), self.mistake, report, buttons, margin=12, spacing=8)
@@ -132,7 +144,7 @@ class TableDialog(QDialog, Displayed):
 
     def _change(self, name: str, value: Any) -> None:
         changes = {name: value, "model": "mlp" if self.settings.model == "mlp" else "auto"}
-        if name not in ("columns", "categorical", "task", "missing"):
+        if name not in ("columns", "categorical", "task", "missing", *_REPAIRS):
             # These were chosen for the table as it was read before.
             changes |= {"columns": (), "task": "auto"} | (
                 {} if name == "target" else {"target": "", "categorical": ()}
@@ -178,6 +190,7 @@ class TableDialog(QDialog, Displayed):
             ("separator", shown.separator, ",;\t| "),
             ("decimal", shown.decimal, ".,"),
             ("encoding", shown.encoding, ()),
+            *((name, "", ("yes", "no")) for name in _REPAIRS),
         ):
             guess = (
                 f"{_MARKS.get(found, found)} (auto)"
