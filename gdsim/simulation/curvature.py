@@ -39,9 +39,3 @@ class Curvature(NamedTuple):
     def stability_limit(self) -> float:
         """The learning rate above which plain descent overshoots by more at each step."""
         return 2 / float(self.values[-1]) if self.values[-1] > 0 else math.inf
-
-    def distance_to_stationary(self, gradient: Array) -> float:
-        """The length of Newton's step."""
-        along = gradient @ self.axes
-        with np.errstate(all="ignore"):
-            return math.hypot(*np.where(along == 0, 0, along / self.values))

@@ -14,7 +14,7 @@ class Bounds(NamedTuple):
     upper: float
     reach: float
     lower: float
-    # The longer side of the box: the yardstick for "close" and "not moving".
+    # The longer side of the box.
     size: float
 
     @classmethod
