@@ -23,7 +23,7 @@ _OF_TABLES = ("target", "categorical", "fingerprint", *READING)
 # As a `target`: the last column, whatever it holds.
 LAST = -1
 # The rules that detect what a table holds. A saved file names its own, and so keeps its results.
-LATEST_RULES = 3
+LATEST_RULES = 2
 _SEPARATORS = {"comma": ",", "semicolon": ";", "tab": "\t", "\\t": "\t", "space": " ", "whitespace": " "}
 _GENERATED = {"dataset": GENERATED}
 
@@ -117,7 +117,7 @@ class DataSettings(Settings):
             if "split_small" not in spelled:
                 filled["split_small"] = "test_fraction" in spelled
             if "fingerprint" in spelled and "rules" not in spelled:
-                filled["rules"] = 2 if "missing" in spelled else 1
+                filled["rules"] = 1
             if "fingerprint" in spelled and "missing" not in spelled:
                 # Saved by gdsim 0.1, where no target meant the last column and no number meant a gap.
                 filled.update(target=self.target or LAST, missing=())

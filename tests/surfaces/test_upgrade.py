@@ -9,6 +9,7 @@ import gdsim
 
 SAVED = Path(__file__).parent / "saved_by_0_1"
 MEANINGS = {
+    "raised-index": lambda x: x + 2 * x**2,
     "no-variable": lambda x, y: 4,
     "constant": lambda x, y: 0,
     "sigma": lambda x: x,

@@ -328,13 +328,10 @@ def test_case_is_kept_in_codes():
     assert len(inputs(table(sex=np.resize(["Male", "MALE", "male", "Female"], N), y=Y))) == 1
 
 
-def test_a_file_saved_under_earlier_rules_is_read_as_it_was():
-    saved = {"fingerprint": "", "missing": "auto", "target": "y", "columns": ["x", "z"]}
-    assert shown(table(*ROWS, TOTAL, HIGHEST, shop=[], x=[], z=[], y=[]), **saved).rows == N + 2
-    assert shown(table(*ROWS, TOTAL, shop=[], x=[], z=[], y=[]), **saved).rows == N
+def test_a_released_file_keeps_its_rows_and_values():
     assert shown(table(*ROWS, TOTAL, shop=[], x=[], z=[], y=[]), fingerprint="").rows == N + 1
-    text = table(x=with_value(X, 255, 3, 7), z=with_value(Z, 255, 1, 2), y=Y)
-    assert inputs(text, **saved)["x"].max() == X.max()
+    text = table(x=with_value(X, -999, 3, 7), z=with_value(Z, -999, 1, 2), y=Y)
+    assert inputs(text, fingerprint="")["x"].min() == -999
 
 
 def test_a_released_file_keeps_its_columns():

@@ -34,13 +34,13 @@ class _Outlier(NamedTuple):
     group: tuple[float, ...]
 
 
-def sentinels(columns: Sequence[Column], latest: bool) -> list[Sentinel]:
+def sentinels(columns: Sequence[Column]) -> list[Sentinel]:
     outliers: dict[float, list[_Outlier]] = defaultdict(list)
     for column in columns:
         if column.is_numeric and column.distinct_numbers > 2:
-            for value, outlier in _outliers(column, 3 if latest else 1).items():
+            for value, outlier in _outliers(column).items():
                 outliers[value].append(outlier)
-    verdicts = {value: _judge(value, places, latest) for value, places in outliers.items()}
+    verdicts = {value: _judge(value, places) for value, places in outliers.items()}
     found = []
     for value, places in outliers.items():
         group = {value, *(other for each in places for other in each.group)}
@@ -51,7 +51,7 @@ def sentinels(columns: Sequence[Column], latest: bool) -> list[Sentinel]:
     return found
 
 
-def _judge(value: float, places: list[_Outlier], latest: bool) -> tuple[bool, bool]:
+def _judge(value: float, places: list[_Outlier]) -> tuple[bool, bool]:
     """Whether a value surely marks a gap, and whether it may."""
     nines = _is_nines(value)
     far = [each for each in places if each.distance > 3 or (nines and each.only_negative)]
@@ -62,9 +62,9 @@ def _judge(value: float, places: list[_Outlier], latest: bool) -> tuple[bool, bo
     else:
         # A fee of 500 or a saturated 255 also repeats in several columns, but is a possible value.
         impossible = any(each.only_negative for each in repeated)
-        certain = len(repeated) > 1 and value != 0 and (impossible or not latest)
+        certain = len(repeated) > 1 and value != 0 and impossible
         doubtful = len(repeated) > 1 or impossible
-    if latest and value != 0:
+    if value != 0:
         certain |= any(each.distance > 1000 for each in repeated)
         doubtful |= any(each.distance > (30 if each.repeats > 1 else 1000) for each in far)
         doubtful |= sum(each.only_negative and each.distance > 1 and each.repeats > 1 for each in places) > 1
@@ -75,11 +75,11 @@ def _is_nines(value: float) -> bool:
     return bool(_NINES.fullmatch(f"{value:.15g}"))
 
 
-def _outliers(column: Column, most: int) -> dict[float, _Outlier]:
-    """Up to `most` values at each end of a column that stand apart from the rest."""
+def _outliers(column: Column) -> dict[float, _Outlier]:
+    """Up to three values at each end of a column that stand apart from the rest."""
     numbers, repeats = np.unique(column.numbers[~np.isnan(column.numbers)], return_counts=True)
     found = {}
-    for step, size in product((1, -1), range(1, most + 1)):
+    for step, size in product((1, -1), (1, 2, 3)):
         values, counts = numbers[::step], repeats[::step]
         group, other = tuple(values[:size].tolist()), values[-1]
         end = -1 if _is_nines(other) and abs(other) > 100 else None

@@ -74,7 +74,7 @@ def read_table(settings: DataSettings, progress: Progress) -> Table:
 def _read(key: Hashable, settings: DataSettings, progress: Progress) -> Table:
     table = _parsed(key, settings, progress, set())
     if not table.format.declared and settings.totals != "no" and settings.rules > 1:
-        places, is_certain = summary_rows(table.columns, table.format.latest)
+        places, is_certain = summary_rows(table.columns)
         rows = [table.row_numbers[place] for place in places]
         shown = ", ".join(map(str, rows[:10])) + (", …" if len(rows) > 10 else "")
         if not is_certain and settings.totals == "auto":
@@ -119,7 +119,7 @@ def _mark_gaps(table: Table, settings: DataSettings) -> None:
         if (value := number(text, ".")) is not None:
             for column in table.columns:
                 column.blank_out(value)
-    for sentinel in sentinels(table.columns, table.format.latest):
+    for sentinel in sentinels(table.columns):
         if sentinel.is_certain and settings.missing == "auto":
             table.gap_marks += (sentinel.value,)
             count = sum(column.blank_out(sentinel.value) for column in sentinel.columns)

@@ -20,34 +20,32 @@ class Summary(NamedTuple):
     is_certain: bool = True
 
 
-def summary_rows(columns: Sequence[Column], latest: bool) -> Summary:
-    """Subtotals, a total, and statistics below the data. Earlier rules knew fewer, and had no doubts."""
+def summary_rows(columns: Sequence[Column]) -> Summary:
+    """Subtotals, a total, and statistics below the data."""
     numeric = [column.numbers for column in columns if column.is_numeric and column.known][-_MOST_COLUMNS:]
     if not numeric:
         return Summary([])
     values = np.array(numeric).T
     labelled = len(numeric) < len(columns) or any(column.stray for column in columns)
-    subtotals = _subtotals(values, _MOST_CLOSING_ROWS if latest else 3)
+    subtotals = _subtotals(values, _MOST_CLOSING_ROWS)
     # Subtotals above their groups are found from the bottom up, perhaps from above a grand total.
-    for last in (len(values) - 1, len(values) - 2) if latest else ():
+    for last in (len(values) - 1, len(values) - 2):
         subtotals = subtotals or [last - place for place in _subtotals(values[last::-1], 1)]
     # Small whole numbers add up by chance.
     are_small = bool(subtotals) and np.isin(values[subtotals], np.arange(-10, 11)).all()
     places = np.delete(np.arange(len(values)), subtotals)
     values = values[places] if subtotals else values
-    found, is_certain = _closing_rows(values, labelled, latest)
+    found, is_certain = _closing_rows(values, labelled)
     if not found and len(values) > 3:
         # A total that was sorted along with the data is still its largest row.
         largest = int(np.median([np.nan_to_num(np.abs(column)).argmax() for column in values.T]))
         if _is_total(values[0], values[1:]):
             found = [0]
-        elif latest and _is_total(values[largest], np.delete(values, largest, axis=0), strict=True):
+        elif _is_total(values[largest], np.delete(values, largest, axis=0), strict=True):
             found = [largest]
     if len(found) == 1 and is_certain and not subtotals and np.isfinite(values[found]).all():
         is_certain = not _may_be_chance(values[found[0]], np.delete(values, found, axis=0), labelled)
-    return Summary(
-        sorted([*subtotals, *places[found].tolist()]), not latest or (is_certain and not are_small)
-    )
+    return Summary(sorted([*subtotals, *places[found].tolist()]), is_certain and not are_small)
 
 
 def _may_be_chance(row: Array, body: Array, labelled: bool) -> bool:
@@ -58,11 +56,11 @@ def _may_be_chance(row: Array, body: Array, labelled: bool) -> bool:
     return _is_total(row, body) and not (all_agree or _is_total(row, body, strict=True))
 
 
-def _closing_rows(values: Array, labelled: bool, latest: bool) -> Summary:
+def _closing_rows(values: Array, labelled: bool) -> Summary:
     """The last rows, if one of them is the total or the mean of all that is above them."""
     sums, known = np.nansum(values, axis=0), np.isfinite(values).sum(axis=0)
     doubtful: list[int] = []
-    for count in range(min(_MOST_CLOSING_ROWS if latest else 3, len(values) - 3), 0, -1):
+    for count in range(min(_MOST_CLOSING_ROWS, len(values) - 3), 0, -1):
         body, closing = values[:-count], values[-count:]
         mean = (sums - np.nansum(closing, axis=0)) / (known - np.isfinite(closing).sum(axis=0)).clip(1)
         means = [labelled and _is_mean(row, body, mean) for row in closing]
@@ -71,7 +69,7 @@ def _closing_rows(values: Array, labelled: bool, latest: bool) -> Summary:
         if all(proven):
             return Summary(doubtful or places, not doubtful)
         # An ordinary row may equal the minimum or the median, but then it has equals above it.
-        if latest and any(proven) and (proven[0] or not _has_an_equal(closing[0], body)):
+        if any(proven) and (proven[0] or not _has_an_equal(closing[0], body)):
             others = closing[np.logical_not(proven)]
             if _are_statistics(others, body):
                 return Summary(places)

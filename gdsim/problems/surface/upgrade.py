@@ -25,6 +25,8 @@ def upgraded(table: Mapping[str, Any]) -> Mapping[str, Any]:
         case _:
             return table
     body = text.rpartition("=")[2].strip()
+    # Braces were plain brackets, so this was a power.
+    body = re.sub(r"\^\s*\{\s*(\(\s*\d+\s*\))\s*\}", r"^\1", body)
     for found in reversed(list(_FACTOR.finditer("".join(map(plain_character, body))))):
         body = f"{body[: found.end()]}*{body[found.end() :]}"
     try:
