@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
-from itertools import pairwise
+from itertools import groupby, pairwise
 from typing import Any, Literal
 
 import numpy as np
@@ -47,7 +47,7 @@ class ComparisonRow(Frozen):
     tuned: dict[str, float]
     # Tied rows share a rank.
     rank: int
-    # The number that decides the rank, and its range over the seeds for which it is finite.
+    # The number that decides the rank, and its range. A seed that failed scores infinity.
     score: float
     score_low: float
     score_high: float
@@ -218,10 +218,14 @@ class _Race:
         """The name of the score, and how it decides the ranks."""
         name = symbol = self.problem.loss_symbol
         ties = " Rows whose ranges overlap, directly or through another row, are tied." if seeds > 1 else ""
+        if any(row.diverged and row.score < math.inf for row in rows):
+            ties += " A row that diverged with more seeds comes after one that diverged with fewer."
         if self.escape:
+            level, first = self.escape.level, float(self.problem.value(self.problem.start))
+            digits = 1 + next((n for n in range(2, 12) if number(level, n) != number(first, n)), 2)
             return "steps to escape", (
                 f"There is no minimum: {symbol} keeps falling. Ranked by the median steps to escape below "
-                f"{number(self.escape.level, 10, plain=True)}; tuning avoided steps longer than "
+                f"{number(level, digits, plain=True)}; tuning avoided steps longer than "
                 f"{number(self.escape.longest_step, 3, plain=True)}.{ties}"
             )
         if criterion == "separation":
@@ -245,12 +249,11 @@ class _Race:
             scores = [outcome.goal for outcome in outcomes]
         elif self.floor:
             scores = [max(loss - self.floor, 0.0) for loss in losses]
-        finite = [score for score in scores if score < math.inf]
         survivors = [outcome.metrics[1:] for outcome in outcomes if not outcome.diverged] or [(math.nan,) * 3]
         accuracy, test_loss, test_accuracy = np.median(survivors, axis=0).tolist()
         # A curve may be measured on a sample of rows, but it must end at the loss that is ranked.
         curves = np.array([[*outcome.curve[:-1], outcome.loss] for outcome in outcomes])
-        works, missed = not tried[rate].diverged, len(scores) - len(finite) - diverged
+        works, missed = not tried[rate].diverged, scores.count(math.inf) - diverged
         cost, of_all = (
             max(outcome.evaluations for outcome in outcomes) / self.steps,
             counted(len(scores), "seed"),
@@ -273,8 +276,8 @@ class _Race:
             {"lr": rate} if works else {},
             rank=0,
             score=float(np.median(scores)),
-            score_low=min(finite, default=math.inf),
-            score_high=max(finite, default=math.inf),
+            score_low=min(scores),
+            score_high=max(scores),
             loss=float(np.median(losses)),
             low=min(losses),
             high=max(losses),
@@ -291,13 +294,17 @@ class _Race:
 
 
 def _ranked(rows: Sequence[ComparisonRow], resolution: float) -> Iterator[ComparisonRow]:
-    """In order of score. A new rank begins only where no range before it overlaps one from there on."""
-    rows, rank = sorted(rows, key=lambda row: (row.score, row.loss, row.diverged)), 1
-    for index, row in enumerate(rows):
-        if index and rows[index - 1].score < math.inf:
-            lowest = min(
-                (later.score_low for later in rows[index:] if later.score < math.inf), default=math.inf
-            )
-            if lowest > max(earlier.score_high for earlier in rows[:index]) + resolution:
-                rank = index + 1
-        yield replace(row, rank=rank)
+    """In order of failures, then of score. Within a group, a rank ends where no ranges overlap across it."""
+
+    def failures(row: ComparisonRow) -> float:
+        return row.diverged if row.score < math.inf else math.inf
+
+    rows, place = sorted(rows, key=lambda row: (failures(row), row.score, row.loss, row.diverged)), 0
+    for _, members in groupby(rows, failures):
+        group, rank = list(members), place + 1
+        for index, row in enumerate(group):
+            place += 1
+            highest = max((earlier.score_high for earlier in group[:index]), default=math.inf)
+            if min(later.score_low for later in group[index:]) > highest + resolution:
+                rank = place
+            yield replace(row, rank=rank)

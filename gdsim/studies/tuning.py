@@ -16,6 +16,8 @@ Score = tuple[float, float, float]
 _GOOD, _OVERSHOT, _SHORT_OF_GOAL, _FAILED = range(4)
 # In a tie-break, a rise above the first loss counts this much more than a slow fall.
 _RISE_PENALTY = 1e4
+# And more evaluations for each step, this much.
+_COST_PENALTY = 1e2
 # How many rates are checked if none fails, and at most. Each is at most `_SAFER` times the one before.
 USUAL_CHECKS, MOST_CHECKS, _SAFER = 2, 5, 0.8
 
@@ -129,9 +131,10 @@ class Tuner:
         if has_goal and run.goal < math.inf:
             return _GOOD, run.goal, 0
         last = np.round(curve[run.steps >= self._steps * 15 / 16].mean() / self._resolution)
-        # Among equal losses, prefer the run that rose least, then the one that fell sooner.
+        # Among equal losses, prefer the run that rose least, then the cheaper, then the one that fell sooner.
         heights = np.log(curve - curve.min() + self._resolution)
         area = heights.mean() + _RISE_PENALTY * (heights.max() - heights[0])
+        area += _COST_PENALTY * math.log(max(run.evaluations / self._steps, 1))
         return _SHORT_OF_GOAL if has_goal else _GOOD, float(last), float(area)
 
 

@@ -8,8 +8,9 @@ from operator import attrgetter
 import numpy as np
 
 from gdsim.experiment import MAX_STEPS
-from gdsim.formatting import coordinates, counted
 from gdsim.simulation.judgement import FIRST_STEPS
+from gdsim.formatting import coordinates, counted, exact
+from gdsim.optimizers import LBFGS, Newton
 from gdsim.studies.diagnosis.evidence import Evidence
 from gdsim.studies.diagnosis.fix import Fix
 from gdsim.studies.diagnosis.suspects import Suspect, Target
@@ -20,7 +21,9 @@ from gdsim.tasks.jobs import Job, finish
 _ILL_CONDITIONED = 15
 # Weight decay is too strong if it costs this share of the whole descent.
 _HELD_BACK = 0.05
-_NUDGES = (0.01, 0.1, 0.3, 0.6, 1)
+# Shares of the way to the bottom by which a start is moved: along one axis, and along all.
+_NUDGES, _MOVES = (0.01, 0.1, 0.3, 0.6, 1), (0.3, 0.6, 0.8, 0.9)
+_USUAL_MOMENTUM = 0.9
 
 
 class Descent:
@@ -38,12 +41,18 @@ class Descent:
             yield suspect("noise", self._noise(), fixes=self.calmer, certain=cause == "noise")
         elif seen.step and (went_up or seen.verdict.status == "oscillating" or self._is_jittery()):
             evidence = self._overshoot()
+            yield from self._momentum(above=_USUAL_MOMENTUM)
             if getattr(seen.optimizer, "search", "") == "none":
                 unchecked = f"{evidence} It takes each step without checking the loss."
                 yield suspect("no-line-search", unchecked, fixes=self._line_search)
             swings = cause == "unstable" and not seen.noisy and seen.step >= FIRST_STEPS
             certain = swings or (seen.blew_up and cause != "undefined")
-            yield suspect("rate-too-large", evidence, fixes=self.smaller_rate, certain=certain)
+            yield suspect("rate-too-large", evidence, fixes=self._settling, certain=certain)
+            yield from self._momentum(above=0.5, up_to=_USUAL_MOMENTUM)
+        elif seen.turns_back and not self._finds_its_step():
+            turns = "it overshoots: its last step undid most of the one before"
+            evidence = f"{progress(seen)} With lr {short(seen.optimizer.lr)}, {turns}."
+            yield suspect("rate-too-large", evidence, fixes=self.smaller_rate)
         if cause == "undefined":
             yield suspect("undefined", seen.verdict.reason, fixes=self._other_start, certain=True)
 
@@ -58,7 +67,8 @@ class Descent:
             )
             return
         so_far = progress(seen)
-        if seen.verdict.status != "oscillating":
+        yield from self._brakes()
+        if seen.verdict.status != "oscillating" and not self._finds_its_step():
             yield suspect("rate-too-small", so_far + self._share_of_limit(), fixes=self.larger_rate)
         if valley := self._valley():
             yield suspect("ill-conditioning", f"{valley} {so_far}", fixes=self._along_the_valley)
@@ -71,9 +81,18 @@ class Descent:
     def rate_and_length(self) -> Iterator[Suspect]:
         """For a run that neither a larger rate nor more steps can cure alone."""
         seen = self.seen
-        if not seen.went_up and seen.verdict.status != "oscillating":
+        if not seen.went_up and seen.verdict.status != "oscillating" and not self._finds_its_step():
             evidence = progress(seen) + self._share_of_limit()
             yield Suspect("rate-too-small", evidence, seen.target, self._larger_and_longer)
+
+    def narrow_valley(self) -> Iterator[Suspect]:
+        """For a valley that no setting of this rule gets through."""
+        seen = self.seen
+        if not (seen.went_up or seen.noisy or self._kink() or self._level()) and (valley := self._valley()):
+            # Plain descent needs about as many steps as this ratio, even at its best rate.
+            certain = seen.sharpness > seen.step * abs(seen.curvature_ahead)
+            evidence = f"{valley} {progress(seen)}"
+            yield Suspect("ill-conditioning", evidence, seen.target, self._with_curvature, certain)
 
     def decay(self) -> Iterator[Suspect]:
         """For a run that weight decay holds well above the bottom."""
@@ -88,7 +107,34 @@ class Descent:
             target = Target(attrgetter("loss"), bottom + gap / 10, bottom + gap / 2)
             yield Suspect("penalty", text, target, partial(self._each, fixes), certain=not seen.fell_short)
 
+    def _momentum(self, above: float, up_to: float = 1.0) -> Iterator[Suspect]:
+        seen = self.seen
+        name = "momentum" if hasattr(seen.optimizer, "momentum") else "beta1"
+        now = getattr(seen.optimizer, name, 0.0)
+        if above < now <= up_to and not seen.blew_up:
+            fixes = [Fix({name: share}) for share in (_USUAL_MOMENTUM, 0.5) if share < now]
+            evidence = f"With {name} {exact(now)}, {band(seen)}."
+            yield Suspect("too-much-momentum", evidence, seen.target, partial(self._each, fixes))
+
+    def _brakes(self) -> Iterator[Suspect]:
+        """Settings that shorten the steps, whatever the learning rate is."""
+        seen, optimizer = self.seen, self.seen.optimizer
+        if optimizer.clip and (slope := seen.slope * seen.problem.objective_scale) > optimizer.clip:
+            text = f"Its gradient has length {short(slope)}, and is clipped to {short(optimizer.clip)}."
+            fixes = partial(self._released, Fix({"clip": 0.0}))
+            yield Suspect("clipping", f"{progress(seen)} {text}", seen.target, fixes)
+        last = optimizer.lr_at(seen.step, seen.run.steps)
+        if optimizer.schedule in ("step", "exponential") and last < 0.1 * optimizer.lr:
+            cut = f"from {short(optimizer.lr)} to {short(last)}"
+            text = f"Its {optimizer.schedule} schedule cuts the rate {cut}."
+            fixes = partial(self._released, Fix({"schedule": "constant"}))
+            yield Suspect("rate-too-small", f"{progress(seen)} {text}", seen.target, fixes)
+
     # Evidence
+
+    def _finds_its_step(self) -> bool:
+        """These searches lengthen a step as well as shorten it, so `lr` is only their first guess."""
+        return getattr(self.seen.optimizer, "search", "") in ("exact", "wolfe")
 
     def _is_jittery(self) -> bool:
         return self.seen.rises > 0.2 * len(self.seen.late_losses)
@@ -102,6 +148,8 @@ class Descent:
 
     def _share_of_limit(self) -> str:
         seen, lr = self.seen, self.seen.optimizer.lr
+        if seen.optimizer.schedule != "constant":
+            return f" Its learning rate is at most {short(lr)}, with the {seen.optimizer.schedule} schedule."
         if not (limit := self._limit(seen.sharpness)):
             return f" Its learning rate is {short(lr)}."
         share = short(50 * lr * (seen.sharpness + seen.decay))
@@ -162,11 +210,11 @@ class Descent:
     def _valley(self) -> str:
         """Networks are left out: every one has directions that are nearly level."""
         seen = self.seen
-        if seen.hidden_units or not seen.sharpness > _ILL_CONDITIONED * seen.curvature_ahead > 0:
+        if seen.hidden_units or not seen.sharpness > _ILL_CONDITIONED * abs(seen.curvature_ahead) > 0:
             return ""
         return (
             f"The curvature is {short(seen.sharpness)} across the valley and {short(seen.curvature_ahead)} "
-            f"along it, a ratio of {short(seen.sharpness / seen.curvature_ahead)}."
+            f"along it, a ratio of {short(seen.sharpness / abs(seen.curvature_ahead))}."
         )
 
     def _thrown(self) -> Iterator[Suspect]:
@@ -230,6 +278,30 @@ class Descent:
             fixes = [Fix({"momentum": share}) for share in (0.9, 0.99) if share > now]
         return self._each(fixes, target)
 
+    def _settling(self, target: Target) -> Job[list[Outcome]]:
+        """A rule whose steps keep their length swings at any constant rate."""
+        seen, tried = self.seen, (yield from self.smaller_rate(target))
+        if not (_cures(tried, target) or seen.went_up) and seen.optimizer.schedule == "constant":
+            tried += yield from self._each([Fix({"schedule": "cosine"})], target)
+        return tried
+
+    def _released(self, fix: Fix, target: Target) -> Job[list[Outcome]]:
+        """A larger rate may be needed too. It is tried only if the fix gains much by itself."""
+        seen, tried = self.seen, (yield from self._each([fix], target))
+        gains = max(target.helped, seen.last - (seen.first - seen.last) / 2)
+        if tried and target.cured < target.score(tried[0]) < gains:
+            tried += yield from self._trials.rates(tried[0], 1, target.score, target.cured)
+        return tried
+
+    def _with_curvature(self, target: Target) -> Job[list[Outcome]]:
+        """A fix cannot remove a key, so the new rule must have all the settings of the old."""
+        own, fixes = type(self.seen.optimizer).model_fields.keys(), []
+        for rule in (LBFGS(), Newton()):
+            if rule.kind != self.seen.optimizer.kind and own <= type(rule).model_fields.keys():
+                search = {"search": rule.search} if "search" in own else {}
+                fixes.append(Fix({"kind": rule.kind, "lr": rule.lr} | search))
+        return self._each(fixes, target)
+
     def _line_search(self, target: Target) -> Job[list[Outcome]]:
         return self._each([Fix({"search": "backtracking"}), Fix({"search": "exact"})], target)
 
@@ -249,14 +321,15 @@ class Descent:
         return tried
 
     def _other_start(self, target: Target) -> Job[list[Outcome]]:
-        """Move the start, by ever more, along the axis on which the way to the bottom is longest."""
+        """Move the start ever further towards the bottom: first only along the axis with most to go."""
         seen, start, fixes = self.seen, self.seen.problem.start, []
         if not seen.training and "start" in type(seen.problem.settings).model_fields:
             way = seen.bottom - (start if seen.end.failed else seen.end.w)
-            axis = int(np.abs(way).argmax())
-            for share in _NUDGES if way[axis] else ():
-                moved = start.tolist()
-                moved[axis] = float(f"{moved[axis] + float(f'{share * way[axis]:.1g}'):.15g}")
+            along = np.where(np.arange(len(way)) == np.abs(way).argmax(), way, 0)
+            moves = [*(share * along for share in _NUDGES), *(share * way for share in _MOVES)]
+            for move in moves if way.any() else ():
+                pairs = zip(start, move, strict=True)
+                moved = (float(f"{at + float(f'{by:.1g}'):.15g}") for at, by in pairs)
                 fixes.append(Fix(problem={"start": tuple(moved)}))
         return self._each(fixes, target)
 

@@ -6,9 +6,11 @@ from typing import Any
 
 import numpy as np
 
+from gdsim.errors import no_progress
 from gdsim.formatting import number
-from gdsim.problems.search import decayed
+from gdsim.problems.search import Reference, decayed, minimise
 from gdsim.problems.training import symptoms
+from gdsim.problems.training.separation import is_partly_separable
 from gdsim.settings import Array
 from gdsim.simulation.evidence import decay_of
 from gdsim.simulation.statuses import Verdict
@@ -25,6 +27,7 @@ _NEAR_FOR_NETWORKS = 0.04
 # Curvature is not measured if one pass over the data takes more operations than this.
 _MOST_PASS_WORK = 1e9
 _NOISE_SAMPLES = 8
+_POLISH_EVALUATIONS = 400
 
 
 class Evidence:
@@ -48,14 +51,11 @@ class Evidence:
 
     def height(self, outcome: Outcome) -> float:
         """What the run really minimises: the loss, and the weight decay that is added to its gradient."""
-        # Whatever else it gains, a fix must lower the loss that is on show.
-        if outcome.failed or (outcome is not self.end and outcome.loss >= self.end.loss):
+        # Whatever else it gains, a fix must lower the loss that is on show, unless that is a lucky one.
+        shown = self.end.loss + (self.end.luck if self.verdict.status == "oscillating" else 0.0)
+        if outcome.failed or (outcome is not self.end and outcome.loss >= shown):
             return math.inf
-        loss, run, steps = outcome.loss, outcome.run, outcome.steps
-        if self.noisy and run.has_losses:
-            # The very last step may be a lucky one.
-            loss = max(loss, float(run.losses[steps - steps // 10 : steps + 1].mean()))
-        return float(decayed(loss, outcome.w, self.decay))
+        return float(decayed(outcome.loss + outcome.luck, outcome.w, self.decay))
 
     @property
     def went_up(self) -> bool:
@@ -75,6 +75,22 @@ class Evidence:
         if found.loss < self.lowest:
             self.lowest, self.distance = found.loss, found.distance
             self.has_bottom, self.bottom = found.enclosed, found.position
+            if found.enclosed and found.distance and not self.training and self.fell_short:
+                found = yield from self._polished(found)
+                self.lowest, self.distance, self.bottom = found.loss, found.distance, found.position
+
+    def _polished(self, found: Reference) -> Job[Reference]:
+        """The search may stop early in a long, bent valley, and after a long fall it is not precise."""
+        scale = 1e-3 * found.distance
+        lower = minimise(
+            self.whole, found.position, self.decay, _POLISH_EVALUATIONS, no_progress, lambda z, _: scale * z
+        )
+        if not lower.loss < found.loss - found.rounding:
+            return found
+        if lower.distance > 0.1 * found.distance:
+            lower = yield from self.problem.search(lower.position, self.decay)
+        distance = math.dist(lower.position, self.problem.start if self.went_up else self.end.w)
+        return lower._replace(distance=distance) if lower.enclosed else found
 
     @cached_property
     def no_minimum(self) -> str:
@@ -84,6 +100,15 @@ class Evidence:
             # A network that fits every row has no minimum either, but that is how networks are meant to work.
             exempt = self.hidden_units or self.optimizer.weight_decay or end.failed
             proof = "" if exempt else self.problem.why_no_minimum(end.w)
+            if (
+                not (exempt or proof)
+                and self.lowest > 0.99 * self.last
+                and is_partly_separable(self.training)
+            ):
+                proof = (
+                    "The classes are partly separable: growing the weights in one direction lowers the loss "
+                    "of some training rows and raises that of none, so there is no minimum."
+                )
             length = number(float(np.linalg.norm(end.w)), 3)
             return proof and f"{proof} The loss is {number(end.loss, 3)}, with weights of length {length}."
         if cause == "no-minimum":
@@ -91,6 +116,8 @@ class Evidence:
         if self.has_bottom or self.went_up or cause not in ("", "slow", "noise"):
             return ""
         found = f"reaches {number(self.lowest, 3)}, {number(self.distance, 3)} away"
+        if self.distance == math.inf:
+            found = f"levels off towards {number(self.lowest, 3)}"
         return f"{self.verdict.reason} A search from there {found}, and finds no bottom."
 
     @property
@@ -117,16 +144,26 @@ class Evidence:
             return stuck or self.last - self.lowest > self._tolerance
         if status != "descending" and cause != "noise":
             return True
-        way = math.dist(self.problem.start, self.end.w) + self.distance
+        way = self._travelled + self.distance
         return self.last - self.lowest > self._tolerance or self.distance > _NEAR_IN_DISTANCE * way
+
+    @property
+    def _travelled(self) -> float:
+        """How far it has come in the direction of the bottom. A long way in another one says nothing."""
+        ahead, whole = self.bottom - self.end.w, math.dist(self.problem.start, self.end.w)
+        if self.noisy or not (ahead.any() and self.run.has_path):
+            return whole
+        along = (self.run.path[: self.step + 1] - self.end.w) @ ahead / np.linalg.norm(ahead)
+        return min(whole, float(np.abs(along).max()))
 
     @cached_property
     def target(self) -> Target:
         """A cure comes near the lowest height. Help is at least a third of the way there."""
         if not self.training:
             reached, lowest = min(self.last, self.first), self.lowest
-            if self.problem.floor is not None and not self.decay and self.last - lowest <= self._tolerance:
-                lowest = min(lowest, self.problem.floor)
+            floor = None if self.decay else self.problem.floor
+            if floor is not None and self.last - lowest <= _NEAR * (self.last - floor):
+                lowest = min(lowest, floor)
             left = min(_NEAR * (self.first - lowest), 0.01 * (reached - lowest))
         else:
             reached = min(self.last, self.first, 2 * self.guessing or math.inf)
@@ -165,6 +202,15 @@ class Evidence:
         """The curvature in the direction in which the run has lately been going."""
         way = self.end.w - finish(self.run.state_at(int(0.9 * self.step))).w
         return float(way @ self.whole.hessian_vector(self.end.w, way) / (way @ way))
+
+    @cached_property
+    def turns_back(self) -> bool:
+        """Whether its last step undid at least half of the one before."""
+        if self.noisy or self.end.failed or self.step < 2:
+            return False
+        places = [finish(self.run.state_at(self.step - back)).w for back in (2, 1)]
+        before, last = np.diff([*places, self.end.w], axis=0)
+        return bool(before @ last < -0.5 * max(before @ before, last @ last))
 
     @cached_property
     def gradient_noise(self) -> float:

@@ -26,7 +26,9 @@ from gdsim.studies.diagnosis.wording import apart, short
 from gdsim.tasks.jobs import WAIT, Job, T
 
 _OF_THE_NETWORK = ("dead-units", "symmetric-weights")
-_OF_THE_STEP = ("no-line-search", "rate-too-large", "rate-too-small", "kink", "noise")
+_OF_THE_STEP = (
+    "no-line-search", "rate-too-large", "rate-too-small", "too-much-momentum", "clipping", "kink", "noise",
+)  # fmt: skip
 
 
 @dataclass(frozen=True)
@@ -151,6 +153,7 @@ def _suspects(seen: Evidence, trials: Trials) -> Iterator[Iterable[Suspect]]:
         if short_of_it and not seen.no_minimum:
             yield (*descent.overshooting(), *descent.slowness())
             yield descent.rate_and_length()
+            yield descent.narrow_valley()
         if not (seen.no_minimum or seen.blew_up):
             yield descent.decay()
         return
@@ -159,6 +162,7 @@ def _suspects(seen: Evidence, trials: Trials) -> Iterator[Iterable[Suspect]]:
     # Near the lowest loss of a poor model, the model matters more than the rest of the way.
     held_up = seen.training.settings.l1 or seen.verdict.cause in _OF_THE_NETWORK
     if not short_of_it or seen.verdict.cause == "penalty" or (seen.lowest > 0.75 * seen.last and not held_up):
+        yield () if short_of_it else model.alike_units()
         yield model.penalty()
         yield model.underfitting()
     if short_of_it:
@@ -167,6 +171,8 @@ def _suspects(seen: Evidence, trials: Trials) -> Iterator[Iterable[Suspect]]:
         # Only a change to the optimizer's step is smaller than standardising.
         yield sorted(suspects, key=lambda each: each.cause not in _OF_THE_STEP)
         yield descent.rate_and_length()
+        yield descent.narrow_valley()
+        yield model.alike_units()
         yield model.penalty()
         yield model.underfitting()
 
@@ -179,6 +185,7 @@ def _weigh(groups: Iterable[Iterable[Suspect]], seen: Evidence) -> Job[tuple[Sus
         for suspect in group:
             certain = certain or (suspect if suspect.certain else None)
             tried = yield from suspect.fixes(suspect.target)
+            tried = [each for each in tried if suspect.certain or _has_learnt(each, seen)]
             if not (fixed := (yield from _smallest(tried, suspect.target, seen))):
                 continue
             if suspect.target.score(fixed) <= suspect.target.cured:
@@ -189,6 +196,13 @@ def _weigh(groups: Iterable[Iterable[Suspect]], seen: Evidence) -> Job[tuple[Sus
         if best and _left(*best) < 0.5:
             break
     return best or (certain, None)
+
+
+def _has_learnt(outcome: Outcome, seen: Evidence) -> bool:
+    """A fit that is worse than guessing confirms no cause, unless the model can do no better."""
+    if not seen.training or outcome.unexplained < 1:
+        return True
+    return seen.fell_short and seen.height(outcome) <= 1.1 * seen.lowest
 
 
 def _left(suspect: Suspect, outcome: Outcome) -> float:
@@ -223,6 +237,10 @@ def _remedy(seen: Evidence, suspect: Suspect, fixed: Outcome) -> str:
         name, before, after = "training R²", end.metrics.accuracy, fixed.metrics.accuracy
     elif fixed.fix.problem.keys() & {"l1", "l2", "standardize"} and end.data_loss != end.loss:
         name, before, after = "training loss without the penalty", end.data_loss, fixed.data_loss
+    elif before <= after < before + end.luck:
+        was, becomes = apart(float(end.last_losses.mean()), after)
+        lucky = f"Without it, the last step is a lucky one: the average near the end is {was}."
+        return f"With {fixed.fix}, the {name} reaches {becomes}. {lucky}"
     was, becomes = apart(before, after)
     instead = ", and the run does not diverge" if end.failed else f" instead of {was}"
     return f"With {fixed.fix}, the {name} reaches {becomes}{instead}."

@@ -31,18 +31,13 @@ class Model:
         self._training, self._settings = evidence.training, evidence.training.settings
 
     def broken_network(self) -> Iterator[Suspect]:
-        seen, training, units = self.seen, self._training, self.seen.hidden_units
+        seen, units = self.seen, self.seen.hidden_units
         if not units:
             return
-        if copies := symptoms.copied_units(training, training.start):
-            text = (
-                f"{copies} of {units} hidden units start with the same weights as another unit of their layer"
-            )
-            if not seen.end.failed:
-                text += f", and {symptoms.copied_units(training, seen.end.w)} still have them at the end"
+        if text := self._copies():
             fixes = partial(self._then_rates, [self._change(init="auto", start=())])
             certain = seen.verdict.cause == "symmetric-weights"
-            yield Suspect("symmetric-weights", f"{text}.", seen.target, fixes, certain)
+            yield Suspect("symmetric-weights", text, seen.target, fixes, certain)
         if seen.blew_up:
             return
         dead, certain = seen.dead_units or 0, seen.verdict.cause == "dead-units"
@@ -50,6 +45,14 @@ class Model:
             yield Suspect("dead-units", self._deaths(dead), seen.target, self._revived, certain)
         if text := self._vanishing():
             yield Suspect("vanishing-gradients", text, seen.target, self._better_flow)
+
+    def alike_units(self) -> Iterator[Suspect]:
+        """A search from units that are alike may find nothing lower, though other first weights do."""
+        now = self.seen.end.unexplained
+        if now > 0.05 and (text := self._copies()):
+            target = Target(attrgetter("unexplained"), now / 3, min(0.6 * now, now - 0.04))
+            fixes = partial(self._each, [self._change(init="auto", start=())])
+            yield Suspect("symmetric-weights", text, target, fixes)
 
     def unscaled(self) -> Iterator[Suspect]:
         features = [] if self._settings.standardize else symptoms.features(self._training)
@@ -68,7 +71,7 @@ class Model:
         text = f"{'; '.join(sizes)}. No one learning rate suits all the weights."
         # Standardising changes the units of the loss and the meaning of a penalty, so shares are compared.
         seen, end = self.seen, self.seen.end
-        penalty = 0.0 if seen.blew_up else seen.last - end.data_loss
+        penalty = 0.0 if seen.went_up else seen.last - end.luck - end.data_loss
         cured, helped = ((loss - penalty) / (seen.guessing or 1.0) for loss in seen.target[1:])
         target = Target(attrgetter("unexplained"), cured, min(helped, 1.0))
         yield Suspect(
@@ -106,7 +109,7 @@ class Model:
             "weight_decay": seen.optimizer.weight_decay,
         }
         strengths = {name: value for name, value in strengths.items() if value}
-        if not strengths or seen.blew_up or end.unexplained < 0.1:
+        if not strengths or seen.went_up or end.unexplained < 0.1:
             return
         named = listed([f"{name} {short(value)}" for name, value in strengths.items()])
         largest = symptoms.largest_weight(self._training, end.w)
@@ -144,6 +147,14 @@ class Model:
         yield Suspect("underfitting", text, target, partial(self._richer, fixes))
 
     # Evidence
+
+    def _copies(self) -> str:
+        seen, training = self.seen, self._training
+        if not (copies := symptoms.copied_units(training, training.start)):
+            return ""
+        text = f"{copies} of {seen.hidden_units} hidden units start with the same weights as another unit"
+        still = 0 if seen.end.failed else symptoms.copied_units(training, seen.end.w)
+        return f"{text} of their layer{f', and {still} are still copies at the end' if still else ''}."
 
     def _fit(self) -> str:
         end = self.seen.end

@@ -10,6 +10,8 @@ CAUSES = {
     "": "Nothing is wrong",
     "rate-too-large": "The learning rate is too large",
     "rate-too-small": "The learning rate is too small",
+    "too-much-momentum": "There is too much momentum",
+    "clipping": "The gradient is clipped too hard",
     "too-few-steps": "Too few steps",
     "ill-conditioning": "The problem is ill-conditioned",
     "unscaled-features": "The features are not scaled",

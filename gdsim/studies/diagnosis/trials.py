@@ -5,6 +5,8 @@ from collections.abc import Callable, Iterable
 from functools import cached_property
 from typing import Any
 
+import numpy as np
+
 from gdsim.errors import InputError
 from gdsim.experiment import Experiment
 from gdsim.optimizers.fields import MAX_SETTING
@@ -25,6 +27,7 @@ _LEAST_WORK, _MOST_WORK = 2e9, 3e10
 # No fix makes a run more than this many times as long.
 LONGEST = 20
 _MOST_RATES = 8
+_LATE_CHECKPOINTS = 6
 
 
 class Outcome:
@@ -37,6 +40,25 @@ class Outcome:
         self.loss = math.inf if self.failed else metrics.loss
 
     @cached_property
+    def last_losses(self) -> Array:
+        """The losses of the last tenth of the run, at every step or at a few checkpoints."""
+        run, first = self.run, self.steps - self.steps // 10
+        if run.has_losses:
+            return run.losses[first : self.steps + 1]
+        indices = range(run.checkpoints_until(first) - 1, run.checkpoints_until(self.steps))
+        indices = indices[:: -(len(indices) // _LATE_CHECKPOINTS + 1)][::-1]
+        return np.array([run.estimate(index).loss for index in indices])
+
+    @cached_property
+    def luck(self) -> float:
+        """How far the last loss is below its usual level, if the loss swings."""
+        if self.failed:
+            return 0.0
+        above = self.last_losses - self.last_losses[-1]
+        rise = (above - np.minimum.accumulate(above)).max()
+        return max(0.0, float(min(above.mean(), rise)))
+
+    @cached_property
     def data_loss(self) -> float:
         """The loss without the problem's penalties."""
         return self.loss - (
@@ -45,8 +67,8 @@ class Outcome:
 
     @cached_property
     def unexplained(self) -> float:
-        """`data_loss` as a share of the loss of guessing. Neither a penalty nor units change its meaning."""
-        return self.data_loss / (symptoms.guessing_loss(self.training) or 1.0)
+        """`data_loss` as a share of the loss of guessing. Neither a penalty, units nor luck change it."""
+        return (self.data_loss + self.luck) / (symptoms.guessing_loss(self.training) or 1.0)
 
     @cached_property
     def test_unexplained(self) -> float:

@@ -22,7 +22,8 @@ def reachable(seen: Evidence) -> str:
         return ""
     if not (seen.has_bottom or seen.training):
         return ", though a search from there keeps going down"
-    lowest = "about 0" if abs(seen.lowest) < 1e-3 * abs(seen.last) else apart(seen.lowest, seen.last)[0]
+    is_tiny = abs(seen.lowest) < 1e-6 * min(abs(seen.last), 1)
+    lowest = "about 0" if is_tiny else apart(seen.lowest, seen.last)[0]
     return f", though {lowest} can be reached"
 
 
