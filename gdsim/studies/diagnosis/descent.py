@@ -41,14 +41,14 @@ class Descent:
             yield suspect("noise", self._noise(), fixes=self.calmer, certain=cause == "noise")
         elif seen.step and (went_up or seen.verdict.status == "oscillating" or self._is_jittery()):
             evidence = self._overshoot()
-            yield from self._momentum(above=_USUAL_MOMENTUM)
+            yield from self._momentum(("momentum", "beta1"), _USUAL_MOMENTUM, 1)
             if getattr(seen.optimizer, "search", "") == "none":
                 unchecked = f"{evidence} It takes each step without checking the loss."
                 yield suspect("no-line-search", unchecked, fixes=self._line_search)
             swings = cause == "unstable" and not seen.noisy and seen.step >= FIRST_STEPS
             certain = swings or (seen.blew_up and cause != "undefined")
             yield suspect("rate-too-large", evidence, fixes=self._settling, certain=certain)
-            yield from self._momentum(above=0.5, up_to=_USUAL_MOMENTUM)
+            yield from self._momentum(("momentum",), 0.5, _USUAL_MOMENTUM)
         elif seen.turns_back and not self._finds_its_step():
             turns = "it overshoots: its last step undid most of the one before"
             evidence = f"{progress(seen)} With lr {short(seen.optimizer.lr)}, {turns}."
@@ -107,14 +107,13 @@ class Descent:
             target = Target(attrgetter("loss"), bottom + gap / 10, bottom + gap / 2)
             yield Suspect("penalty", text, target, partial(self._each, fixes), certain=not seen.fell_short)
 
-    def _momentum(self, above: float, up_to: float = 1.0) -> Iterator[Suspect]:
+    def _momentum(self, names: tuple[str, ...], above: float, up_to: float) -> Iterator[Suspect]:
         seen = self.seen
-        name = "momentum" if hasattr(seen.optimizer, "momentum") else "beta1"
-        now = getattr(seen.optimizer, name, 0.0)
-        if above < now <= up_to and not seen.blew_up:
-            fixes = [Fix({name: share}) for share in (_USUAL_MOMENTUM, 0.5) if share < now]
-            evidence = f"With {name} {exact(now)}, {band(seen)}."
-            yield Suspect("too-much-momentum", evidence, seen.target, partial(self._each, fixes))
+        for name in () if seen.blew_up else names:
+            if above < (now := getattr(seen.optimizer, name, 0.0)) <= up_to:
+                fixes = [Fix({name: share}) for share in (_USUAL_MOMENTUM, 0.5) if share < now]
+                evidence = f"With {name} {exact(now)}, {band(seen)}."
+                yield Suspect("too-much-momentum", evidence, seen.target, partial(self._each, fixes))
 
     def _brakes(self) -> Iterator[Suspect]:
         """Settings that shorten the steps, whatever the learning rate is."""

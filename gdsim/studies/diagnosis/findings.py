@@ -257,7 +257,7 @@ def _without_a_suspect(seen: Evidence) -> tuple[str, str]:
         more = f"The training loss ends at {short(loss)}, where guessing gives {short(seen.guessing)}."
         more = more if seen.guessing else ""
     elif verdict.status != "converged":
-        left, whole = short(seen.last - seen.lowest), short(seen.first - seen.lowest)
+        left, whole = short(max(seen.last - seen.end.luck - seen.lowest, 0)), short(seen.first - seen.lowest)
         more = f"Only {left} is left of a descent of {whole}."
     elif floor is not None and not seen.decay and loss - floor > 0.01 * (seen.first - floor) > 0:
         more = f"It is a local minimum: the lowest of all is {short(floor)}."

@@ -22,7 +22,7 @@ def reachable(seen: Evidence) -> str:
         return ""
     if not (seen.has_bottom or seen.training):
         return ", though a search from there keeps going down"
-    is_tiny = abs(seen.lowest) < 1e-6 * min(abs(seen.last), 1)
+    is_tiny = abs(seen.lowest) < 1e-4 * min(abs(seen.last), 1)
     lowest = "about 0" if is_tiny else apart(seen.lowest, seen.last)[0]
     return f", though {lowest} can be reached"
 
