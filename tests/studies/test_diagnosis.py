@@ -53,6 +53,11 @@ def changed(found):
 NEWTON = {"kind": "newton"}
 AGES = "age,pressure\n" + "\n".join(f"{age},{110 + age / 2 + age * 7 % 5}" for age in range(20, 70))
 SIGNS = "x,sign\n-3,a\n-2,a\n-1,a\n1,b\n2,b\n3,b"
+# Only the two rows at 0 overlap. In the second table, they are the wrong way round by a hair.
+TOUCHING = "x,sign\n-3,a\n-2,a\n0,a\n0,b\n2,b\n3,b"
+CROSSING = TOUCHING.replace("0,a", "1e-8,a")
+ROSENBROCK, LBFGS = "(1-x)^2 + 100(y-x^2)^2", {"kind": "lbfgs"}
+WHOLE = {"batch_size": 0, "test_fraction": 0}
 # The experiment, its cause, the keys that the fix changes, a loss that the fix beats, and some evidence.
 CASES = [
     (surface("0.1x^2 + 2y^2", [-5, -2], sgd(0.6), 20), "rate-too-large", {"lr"}, 0.3, "2/4 = 0.5"),
@@ -98,6 +103,35 @@ CASES = [
     # A larger model would lower this training loss, but only by learning the noise.
     (training(adam(0.1), 200, dataset="diabetes", test_fraction=0, batch_size=0), "", set(), None, ""),
     (training(adam(0.03), 400, dataset="moons", hidden=[16]), "", set(), None, ""),
+    (surface("1e6x^2 + (y-1)^2", [1000, 0], sgd(4e-7), 200),
+     "ill-conditioning", {"kind", "lr"}, 1e-9, "ratio of 1e6"),
+    (surface("1e4x^2 + (y-1)^2", [100, 0], sgd(4e-5), 200),
+     "ill-conditioning", {"kind", "lr"}, 1e-9, "ratio of 1e4"),
+    (surface("1e8x^2 + y^2", [5, 1], {"kind": "momentum", "lr": 4e-9}, 400),
+     "ill-conditioning", set(), None, "ratio of"),
+    (surface(ROSENBROCK, [-10, 100], sgd(1e-5), 100), "ill-conditioning", {"kind", "lr"}, 1e-9, "8.02e4"),
+    (surface(ROSENBROCK, [-100, 100], {"kind": "line-search"}, 100),
+     "ill-conditioning", {"kind"}, 1e-9, "about 0 can be reached"),
+    (surface("x^2", [1], sgd(0.999), 100), "rate-too-large", {"lr"}, 1e-9, "overshoots"),
+    (surface("x^2 + y^2", [3, 1], {"kind": "momentum", "lr": 0.1, "momentum": 0.999}, 100),
+     "too-much-momentum", {"momentum"}, 1e-3, "momentum 0.999"),
+    (surface("x^2 + 10y^2", [3, 1], sgd(0.01, schedule="step", lr_factor=0.1, lr_every=10), 200),
+     "rate-too-small", {"schedule"}, 0.01, "from 0.01 to 1e−21"),
+    (surface("x^2", [3], sgd(0.1, clip=0.001), 100), "clipping", {"clip"}, 1e-9, "clipped to 0.001"),
+    # Adam divides by the size of the gradient, so clipping is not what holds it back.
+    (surface("x^2", [3], adam(0.001) | {"clip": 0.01}, 100), "rate-too-small", {"lr"}, 0.01, ""),
+    (surface("cosh(x) + (y-1)^2", [30, 0], adam(1), 300), "rate-too-small", {"lr"}, 1e5, "though 1 can be"),
+    (surface("exp(-x) + y^2", [0, 1], NEWTON, 1000), "no-minimum", set(), None, "levels off towards 0,"),
+    (surface("x^2 + 100y^2", [3, 1], {"kind": "lion", "lr": 0.01}, 1000),
+     "rate-too-large", {"schedule"}, 1e-5, "lucky"),
+    (surface("-exp(-x^2 - y^2)", [5, 5], sgd(0.1), 200), "plateau", {"start"}, -0.99, ""),
+    (race({"dataset": "wine", "standardize": False, "l2": 0.01, "batch_size": 0}, sgd(0.01), 300),
+     "unscaled-features", None, 0.3, "proline"),
+    (training(adam(0.05), 400, dataset="parabola", hidden=[6], activation="sigmoid", init="zeros", **WHOLE),
+     "symmetric-weights", {"init"}, 0.04, "6 of 6"),
+    (race({"dataset": "iris", **WHOLE}, LBFGS, 200), "no-minimum", set(), None, "partly separable"),
+    (training(LBFGS, 100, table=TOUCHING, **WHOLE), "no-minimum", set(), None, "partly separable"),
+    (training(LBFGS, 100, table=CROSSING, **WHOLE), "", set(), None, ""),
 ]  # fmt: skip
 
 

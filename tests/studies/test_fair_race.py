@@ -61,6 +61,23 @@ def test_overlapping_ranges_share_a_rank():
     assert 1 < len(set(ranks)) < 5 and all(rank == ranks.index(rank) + 1 for rank in ranks)
 
 
+def test_a_row_that_diverged_shows_it_in_its_range_and_its_rank():
+    problem = {"formula": "(1-x)^2 + 100(y-x^2)^2 + 1000", "start": [-1.2, 1]}
+    found = gdsim.compare(race(problem, 200, Momentum(), Adam()), 3)
+    safe, risky = found.rows
+    assert (safe.rank, safe.diverged, risky.rank, risky.diverged) == (1, 0, 2, 1)
+    assert risky.score < safe.score and risky.score_high == np.inf and "diverged" in found.ranking
+
+
+def test_among_equal_losses_the_cheaper_rate_is_chosen():
+    (row,) = gdsim.compare(race({"dataset": "iris", "l2": 0.01, "batch_size": 0}, 60, gdsim.LBFGS()), 1).rows
+    assert row.tuned == {"lr": 1}
+
+
+def test_the_level_of_escape_has_few_digits():
+    assert "below 0.00674;" in gdsim.compare(race({"formula": "exp(x)"}, 30, SGD()), 1, 3).ranking
+
+
 def test_with_no_minimum_the_race_is_to_escape():
     experiment = gdsim.load("saddle").replace(optimizers=[SGD(), AdaGrad()])
     found = gdsim.compare(experiment, seeds=1)

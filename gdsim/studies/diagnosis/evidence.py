@@ -22,6 +22,8 @@ from gdsim.tasks.jobs import Job, finish
 # A run is near enough to the lowest loss within these shares: in training, of the loss of guessing;
 # elsewhere, of the whole descent, and also of the whole way.
 _NEAR_IN_TRAINING, _NEAR, _NEAR_IN_DISTANCE = 0.015, 1e-3, 0.02
+# And within this share of the way in the direction that is left to go.
+_NEAR_AHEAD = 0.1
 # A network gets more room, because a strong search ends by learning the noise in the rows.
 _NEAR_FOR_NETWORKS = 0.04
 # Curvature is not measured if one pass over the data takes more operations than this.
@@ -144,17 +146,18 @@ class Evidence:
             return stuck or self.last - self.lowest > self._tolerance
         if status != "descending" and cause != "noise":
             return True
-        way = self._travelled + self.distance
-        return self.last - self.lowest > self._tolerance or self.distance > _NEAR_IN_DISTANCE * way
+        way = math.dist(self.problem.start, self.end.w) + self.distance
+        is_far = self.distance > min(_NEAR_IN_DISTANCE * way, _NEAR_AHEAD * self._way_ahead)
+        return is_far or self.last - self.lowest > self._tolerance
 
     @property
-    def _travelled(self) -> float:
-        """How far it has come in the direction of the bottom. A long way in another one says nothing."""
-        ahead, whole = self.bottom - self.end.w, math.dist(self.problem.start, self.end.w)
+    def _way_ahead(self) -> float:
+        """The whole way in the direction that is left to go. A long way in another one says nothing."""
+        ahead = self.bottom - self.end.w
         if self.noisy or not (ahead.any() and self.run.has_path):
-            return whole
+            return math.inf
         along = (self.run.path[: self.step + 1] - self.end.w) @ ahead / np.linalg.norm(ahead)
-        return min(whole, float(np.abs(along).max()))
+        return float(np.abs(along).max()) + self.distance
 
     @cached_property
     def target(self) -> Target:

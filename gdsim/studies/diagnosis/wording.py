@@ -29,6 +29,8 @@ def reachable(seen: Evidence) -> str:
 
 def progress(seen: Evidence) -> str:
     first, last = apart(seen.first_loss, seen.end.loss)
+    if first != last == short(seen.lowest):
+        last = apart(seen.end.loss, seen.lowest)[0]
     went = f"stayed at {first}" if first == last else f"went from {first} to {last}"
     return f"In {counted(seen.step, 'step')} the {seen.problem.loss_name} {went}{reachable(seen)}."
 
