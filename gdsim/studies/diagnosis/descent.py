@@ -8,9 +8,9 @@ from operator import attrgetter
 import numpy as np
 
 from gdsim.experiment import MAX_STEPS
-from gdsim.simulation.judgement import FIRST_STEPS
 from gdsim.formatting import coordinates, counted, exact
 from gdsim.optimizers import LBFGS, Newton
+from gdsim.simulation.judgement import FIRST_STEPS
 from gdsim.studies.diagnosis.evidence import Evidence
 from gdsim.studies.diagnosis.fix import Fix
 from gdsim.studies.diagnosis.suspects import Suspect, Target
