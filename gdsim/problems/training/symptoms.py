@@ -37,17 +37,6 @@ def largest_weight(training: Training, w: Array) -> float:
     return max(float(np.abs(each).max(initial=0.0)) for each in matrices(training, w))
 
 
-def guessing_loss(training: Training) -> float:
-    """The training loss of the best prediction that ignores the features."""
-    targets = training.data.train_targets
-    if not len(targets):
-        return 0.0
-    if not training.data.classes:
-        return float(np.var(targets)) / 2
-    shares = np.unique(targets, return_counts=True)[1] / len(targets)
-    return float(-shares @ np.log(shares))
-
-
 def features(training: Training) -> list[Feature]:
     """The inputs that vary and are not just 0 or 1, as the model sees them."""
     columns = zip(training.data.input_names, training.data.train_inputs[:_SAMPLE_ROWS].T, strict=True)

@@ -9,7 +9,6 @@ import numpy as np
 from gdsim.errors import no_progress
 from gdsim.formatting import number
 from gdsim.problems.search import Reference, decayed, minimise
-from gdsim.problems.training import symptoms
 from gdsim.problems.training.separation import is_partly_separable
 from gdsim.settings import Array
 from gdsim.simulation.evidence import decay_of
@@ -46,7 +45,7 @@ class Evidence:
         self.first = float(decayed(self.first_loss, start, self.decay))
         self.last = self.height(end)
         self.blew_up = end.failed or verdict.status in ("diverged", "diverging")
-        self.guessing = symptoms.guessing_loss(self.training) if self.training else math.nan
+        self.guessing = self.training.guessing_loss if self.training else math.nan
         # The lowest height that is known to be within reach, and how far away it is.
         self.lowest, self.distance = min(self.first, self.last), 0.0
         self.has_bottom, self.bottom = True, end.w

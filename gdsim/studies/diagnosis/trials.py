@@ -68,12 +68,12 @@ class Outcome:
     @cached_property
     def unexplained(self) -> float:
         """`data_loss` as a share of the loss of guessing. Neither a penalty, units nor luck change it."""
-        return (self.data_loss + self.luck) / (symptoms.guessing_loss(self.training) or 1.0)
+        return (self.data_loss + self.luck) / (self.training.guessing_loss or 1.0)
 
     @cached_property
     def test_unexplained(self) -> float:
         """The same for the test rows; NaN if there are none."""
-        guessing = symptoms.guessing_loss(self.training) if self.training else 0.0
+        guessing = self.run.problem.guessing_loss
         return math.inf if self.failed else self.metrics.test_loss / (guessing or 1.0)
 
 
@@ -162,7 +162,7 @@ class Trials:
     def _first(self, base: Outcome) -> float:
         """A loss that shows real descent: below the start and, in training, clearly below guessing."""
         first = base.run.estimate(0).loss
-        return min(first, 0.8 * symptoms.guessing_loss(base.training)) if base.training else first
+        return min(first, 0.8 * base.training.guessing_loss) if base.training else first
 
     def _run(self, fix: Fix) -> Job[Outcome | None]:
         fixed, original = fix.applied_to(self.experiment, 0), self._original
