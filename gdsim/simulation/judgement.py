@@ -28,6 +28,7 @@ class Judgement:
         self.decay, self.noisy = decay_of(run, step), run.problem.objective(1).noisy
         name = "the loss" if self.problem.loss_symbol == "loss" else self.problem.loss_symbol
         self.name = f"{name} plus the decay term" if self.decay else name
+        self._losses_ahead: list[float] = []
         self.travelled = math.dist(self.w, self.problem.start)
         with np.errstate(all="ignore"):
             self.began = decayed(run.estimate(0).loss, self.problem.start, self.decay)
@@ -52,6 +53,8 @@ class Judgement:
                 if is_falling:
                     return self._moving(recent)
                 return (yield from self._unless_passing(self._swinging(recent), recent, floor))
+            if floor > -math.inf and (falling := (yield from self._falls_ahead(recent, floor, 0.02))):
+                return self._moving(recent) if is_falling else falling
         lower = yield from self.run.search(self.w, self.decay)
         loss = decayed((yield from self.problem.measure_in_slices(self.w)).loss, self.w, self.decay) + 0.0
         with np.errstate(all="ignore"):
@@ -70,23 +73,24 @@ class Judgement:
         return verdict
 
     def _unless_passing(self, verdict: Verdict, recent: Recent, floor: float) -> Job[Verdict]:
-        """A young run may pause or swing for a moment, so its next steps decide."""
-        count = min(_PAUSE_STEPS, self.future.affordable)
-        if verdict.status not in ("oscillating", "stalled") or self.is_at_rest or self.step > 2 * count:
+        if verdict.status not in ("oscillating", "stalled"):
             return verdict
-        losses = []
-        for w in (yield from self.future.positions(count))[::3]:
+        return (yield from self._falls_ahead(recent, floor, 0.25)) or verdict
+
+    def _falls_ahead(self, recent: Recent, floor: float, share: float) -> Job[Verdict | None]:
+        """A young run may pause or swing for a moment. Its next steps must gain `share` of what is left."""
+        count, losses = min(_PAUSE_STEPS, self.future.affordable), self._losses_ahead
+        if self.is_at_rest or self.step > 2 * count:
+            return None
+        for w in () if losses else (yield from self.future.positions(count))[::3]:
             losses.append(decayed(self.problem.estimate(w).loss, w, self.decay))
             yield
-        if self.future.has_ended or not np.max(losses) - floor < 0.75 * (recent.late.mean() - floor):
-            return verdict
-        now, then = recent.losses[-1], losses[-1]
-        if then >= now:
-            return verdict
+        now, then, late = recent.losses[-1], losses[-1], recent.late.mean()
+        if self.future.has_ended or not (then < now and np.max(losses) < late - share * (late - floor)):
+            return None
         digits = _digits(now, then)
-        return Verdict(
-            "descending", f"Its next steps take {self.name} from {now:{digits}} to {then:{digits}}."
-        )
+        reason = f"Its next steps take {self.name} from {now:{digits}} to {then:{digits}}."
+        return Verdict("descending", reason)
 
     def _is_falling(self, recent: Recent) -> Job[bool]:
         """A trend that is weak beside the swings must have held for a while, or it would come and go."""

@@ -1,7 +1,8 @@
 """The one type of long work: a generator that can be paused and continued."""
 
 import time
-from collections.abc import Generator
+from collections.abc import Callable, Generator
+from contextlib import closing
 from typing import Any, TypeVar
 
 T = TypeVar("T")
@@ -27,3 +28,18 @@ def pause(seconds: float) -> Job[None]:
     end = time.perf_counter() + seconds
     while time.perf_counter() < end:
         yield WAIT
+
+
+def rationed(job: Job[T], seconds: Callable[[], float]) -> Job[T]:
+    """The job, made to wait for the next tick each time that it has worked for `seconds()`."""
+    spent = 0.0
+    with closing(job):
+        while True:
+            began = time.perf_counter()
+            try:
+                yielded = next(job)
+            except StopIteration as done:
+                return done.value
+            spent += time.perf_counter() - began
+            yielded, spent = (WAIT, 0.0) if spent > seconds() else (yielded, spent)
+            yield yielded

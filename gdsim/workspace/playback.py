@@ -7,7 +7,7 @@ from gdsim.experiment import Experiment
 from gdsim.optimizers import Line, explain
 from gdsim.problems.base import Problem
 from gdsim.simulation import Frame
-from gdsim.tasks.jobs import Job, T, finish
+from gdsim.tasks.jobs import WAIT, Job, T, finish, rationed
 from gdsim.tasks.threads import slices_in_thread
 from gdsim.workspace.editor import Editor
 from gdsim.workspace.signals import Signal, subscribe
@@ -15,6 +15,7 @@ from gdsim.workspace.signals import Signal, subscribe
 # Seconds of work in a tick while playing; and right after an edit, so that a drag shows whole paths.
 PLAYING_BUDGET, PAUSED_BUDGET, EDIT_BUDGET = 0.005, 0.011, 0.035
 # While paused, runs with a cheap loss are recorded this far ahead, which makes seeking instant.
+SPARE_BUDGET, EDIT_PAUSE = 0.001, 0.08
 RECORD_AHEAD = 100_000
 # A step that takes longer than this is taken on another thread.
 HEAVY_STEP = 0.006
@@ -30,7 +31,7 @@ class Playback:
         self.playing, self.filming, self.speed = False, False, 20.0
         # In a walk-through, the index of the rule's line that is lit.
         self.line: int | None = None
-        self._last_tick = self._last_readout = 0.0
+        self._last_tick = self._last_readout = self._edited_at = 0.0
         self._heavy_problem: Problem | None = None
         self._position = float(min(self._editor.view.step, self._editor.simulation.steps))
         self.frame: Frame = finish(self._editor.simulation.frame(0, exact=False))
@@ -172,6 +173,7 @@ class Playback:
         self._plan()
 
     def _refresh(self) -> None:
+        self._edited_at = time.perf_counter()
         self._start_frame(self._editor.simulation.within_reach(self.cursor, EDIT_BUDGET))
         self._scheduler.run(EDIT_BUDGET, "frame")
 
@@ -204,6 +206,12 @@ class Playback:
         """A job that takes steps, moved to another thread if one step is too long for a frame."""
         heavy = self.is_heavy or (problem.step_cost if problem else 0) * 1e-9 > HEAVY_STEP
         return slices_in_thread(job) if heavy else job
+
+    def in_spare_time(self, job: Job[T]) -> Job[T]:
+        """For work that can wait: it begins once edits have paused, and takes little of a playing frame."""
+        while self._edited_at + EDIT_PAUSE > time.perf_counter():
+            yield WAIT
+        return (yield from rationed(self.paced(job), lambda: SPARE_BUDGET if self.playing else math.inf))
 
     @property
     def is_heavy(self) -> bool:

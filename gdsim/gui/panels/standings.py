@@ -10,7 +10,7 @@ from gdsim.formatting import number
 from gdsim.gui.display import Display, Panel
 from gdsim.gui.plotting.drawing import marker_icon
 from gdsim.gui.widgets import column, control, label, tooltip
-from gdsim.simulation import Frame, Run, Standing
+from gdsim.simulation import Run, Standing
 from gdsim.simulation.statuses import Verdict
 from gdsim.simulation.verdicts import judge
 from gdsim.tasks.jobs import Job
@@ -23,13 +23,6 @@ _RIGHT = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
 
 
 _WORDS = {"error": "failed", "noise": "noise floor"}
-
-
-def _judge_all(frame: Frame) -> Job[dict[Run, Verdict]]:
-    verdicts = {}
-    for standing in frame.standings:
-        verdicts[standing.entrant.run] = yield from judge(standing.entrant.run, standing.step)
-    return verdicts
 
 
 def _rank(standing: Standing) -> tuple[bool, float]:
@@ -59,7 +52,9 @@ class Standings(Panel):
         self.setLayout(column(self.table, self.reason, margin=6, spacing=2))
         self._rows: list[tuple[QTreeWidgetItem, object]] = []
         # Verdicts take longer than a frame, so they follow the numbers a little later.
-        self._verdicts = PendingResult[dict[Run, Verdict]](self.workspace.scheduler, self._follow)
+        self._verdicts = PendingResult[dict[Run, Verdict]](self.workspace.scheduler, self._received)
+        self._judged: object = None
+        self._shown: dict[Run, Verdict] | None = None
         subscribe(self._follow, display.changed)
         self._follow()
 
@@ -70,7 +65,7 @@ class Standings(Panel):
         score = "R²" if training and not training.data.classes else "test" if tested else "train"
         table.setHeaderLabels(["Standings", "loss" if frame.exact else "≈ loss", score, "verdict"])
         table.setColumnHidden(SCORE, not training)
-        self._verdicts.request((frame.simulation, frame.step), lambda: self.playback.paced(_judge_all(frame)))
+        self._request_verdicts()
         table.blockSignals(True)
         resized = len(self._rows) != len(frame.standings)
         while len(self._rows) > len(frame.standings):
@@ -88,6 +83,22 @@ class Standings(Panel):
         selected = frame.selected
         verdict = selected and self._verdict(selected)
         self.reason.setText(f"{selected.entrant.label}: {verdict.reason}" if selected and verdict else "")
+
+    def _request_verdicts(self) -> None:
+        if self._judged != (self.frame.simulation, self.frame.step):
+            self._verdicts.request(object(), lambda: self.playback.in_spare_time(self._judge()))
+
+    def _received(self) -> None:
+        """Most frames bring the same verdicts, and painting the table again is not free."""
+        is_new, self._shown = self._verdicts.value != self._shown, self._verdicts.value
+        self._follow() if is_new else self._request_verdicts()
+
+    def _judge(self) -> Job[dict[Run, Verdict]]:
+        frame, verdicts = self.frame, {}
+        self._judged = frame.simulation, frame.step
+        for standing in frame.standings:
+            verdicts[standing.entrant.run] = yield from judge(standing.entrant.run, standing.step)
+        return verdicts
 
     def _verdict(self, standing: Standing) -> Verdict | None:
         return (
@@ -124,7 +135,7 @@ class Standings(Panel):
             )
         verdict = self._verdict(standing)
         word = "…" if not verdict else _WORDS.get(verdict.cause) or verdict.status
-        item.setText(VERDICT, "ready" if standing.step == 0 and word == "descending" else word)
+        item.setText(VERDICT, "ready" if standing.step == 0 and word in ("descending", "…") else word)
         colours = dict.fromkeys(("diverged", "diverging", "failed"), theme.danger) | {"converged": theme.good}
         item.setForeground(
             VERDICT, QColor(colours.get(word, theme.muted if word in ("descending", "…") else theme.warning))
