@@ -53,6 +53,7 @@ def main() -> None:
         assert len(json.loads(report)["minima"]) == 4
     gdsim("sweep bowl --vary lr=1e-3:1:8 -o sweep.csv")
     assert "Adam" in gdsim("compare line-fit --seeds 2")
+    assert all(run["sharpness"] > 0 for run in json.loads(gdsim("diagnose line-fit --json"))["runs"])
     Path("mine.py").write_text(PLUGIN)
     gdsim("check mine.py --against sgd")
 
@@ -62,7 +63,9 @@ def main() -> None:
     for row in rows:
         workbook.worksheets[0].append(row)
     workbook.save("line.xlsx")
-    for table in ("line.csv", "line.xlsx"):
+    data = "\n".join(f"{x},{y}" for x, y in rows[1:])
+    Path("line.arff").write_text(f"@relation line\n@attribute x real\n@attribute y real\n@data\n{data}")
+    for table in ("line.csv", "line.xlsx", "line.arff"):
         file = Path(f"{table}.toml")
         file.write_text(f'[problem]\nfile = "{table}"\n[[optimizers]]  # kept\nkind = "sgd"\nlr = 0.1')
         python("-c", f"import gdsim; gdsim.load('{file}').save('{file}')")
