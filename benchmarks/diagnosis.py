@@ -26,9 +26,10 @@ def run_and_judge(experiment: gdsim.Experiment) -> object:
 
 
 def measure() -> Iterator[Row]:
-    runs, diagnoses = {}, {}
+    steps, runs, diagnoses = {}, {}, {}
     for name in examples():
         experiment = gdsim.load(name)
+        steps[name] = processor_seconds(partial(gdsim.run, experiment))
         runs[name] = processor_seconds(partial(run_and_judge, experiment))
         diagnoses[name] = processor_seconds(partial(gdsim.diagnose, experiment))
     ratios = {name: diagnoses[name] / runs[name] for name in runs}
@@ -37,6 +38,10 @@ def measure() -> Iterator[Row]:
     worst, longest = max(ratios, key=ratios.__getitem__), max(diagnoses, key=diagnoses.__getitem__)
     yield Row(f"the most runs, {worst}", ratios[worst], "runs", at_most=10)
     yield Row(f"the longest, {longest}", diagnoses[longest], "s")
+    bare = [diagnoses[name] / steps[name] for name in steps]
+    yield Row("against the steps alone: together", sum(diagnoses.values()) / sum(steps.values()), "runs")
+    yield Row("against the steps alone: the median", statistics.median(bare), "runs")
+    yield Row("against the steps alone: the most", max(bare), "runs")
 
 
 if __name__ == "__main__":
