@@ -176,3 +176,15 @@ def test_the_theme_reaches_the_plots_and_is_remembered(start):
     user.menu("Dark theme")
     assert pixels_of(user.plot).mean() < 70
     assert start().window.display.theme == DARK
+
+
+def test_a_long_reason_is_shown_whole(start, tmp_path):
+    label = "Momentum with a little weight decay, from weights that all start at zero"
+    problem = {"dataset": "moons", "size": 100, "hidden": [8], "init": "zeros", "batch_size": 0}
+    optimizer = gdsim.Momentum(lr=0.1, weight_decay=0.001, label=label)
+    gdsim.Experiment(problem=problem, optimizers=[optimizer], steps=300).save(tmp_path / "long.toml")
+    user = start(tmp_path / "long.toml")
+    user.press("End")
+    user.wait()
+    reason = user.window.panel.standings.reason
+    assert "same weights" in reason.text() and reason.height() >= reason.heightForWidth(reason.width()) > 42

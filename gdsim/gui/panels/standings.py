@@ -48,7 +48,7 @@ class Standings(Panel):
         self.table.currentItemChanged.connect(self._select)
         self.reason = label(role="note", wrap=True)
         self.reason.setAlignment(Qt.AlignmentFlag.AlignTop)
-        self.reason.setFixedHeight(42)
+        self.reason.setMinimumHeight(42)
         self.setLayout(column(self.table, self.reason, margin=6, spacing=2))
         self._rows: list[tuple[QTreeWidgetItem, object]] = []
         # Verdicts take longer than a frame, so they follow the numbers a little later.
