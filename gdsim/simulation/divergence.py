@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from gdsim.formatting import coordinates
+from gdsim.problems.search import Reference
 from gdsim.settings import Array
 from gdsim.simulation.convergence import CLOSE
 from gdsim.simulation.curvature import Curvature
@@ -22,6 +23,11 @@ def divergence(run: Run, step: int) -> Job[Verdict | None]:
     return (yield from diverging(run, step, future, (yield from future.positions(future.count))))
 
 
+def is_by_a_pole(lower: Reference, travelled: float) -> bool:
+    """Whether a search on a surface fell without end, and very near to where it began."""
+    return not lower.enclosed and lower.distance <= 10 * CLOSE * travelled
+
+
 def fell_into_pole(run: Run) -> Job[Verdict | None]:
     """A run that falls into a pole ends when its arithmetic gives out."""
     assert run.ending
@@ -29,8 +35,8 @@ def fell_into_pole(run: Run) -> Job[Verdict | None]:
     if last < 2 or not run.problem.offering("formula") or ended(run).cause != "undefined":
         return None
     w = run.path[last // 2]
-    lower = yield from run.problem.search(w)
-    if lower.enclosed or lower.distance > 10 * CLOSE * math.dist(w, run.problem.start):
+    lower = yield from run.search(w, 0.0)
+    if not is_by_a_pole(lower, math.dist(w, run.problem.start)):
         return None
     fell = f"Diverged at step {last + 1:,}: f fell to {run.losses[last]:.3g} towards a point"
     return Verdict("diverged", f"{fell}, and there is no minimum there.", "no-minimum")

@@ -8,7 +8,7 @@ from gdsim.optimizers import State
 from gdsim.problems.search import Reference, decayed
 from gdsim.settings import Array
 from gdsim.simulation.convergence import CLOSE
-from gdsim.simulation.divergence import over_the_limit
+from gdsim.simulation.divergence import is_by_a_pole, over_the_limit
 from gdsim.simulation.evidence import Future, Recent, decay_of, recent_losses, step_lengths
 from gdsim.simulation.runs import Run
 from gdsim.simulation.statuses import Verdict
@@ -83,7 +83,7 @@ class Judgement:
         if self.is_at_rest or self.step > 2 * count:
             return None
         for w in () if losses else (yield from self.future.positions(count))[::3]:
-            losses.append(decayed(self.problem.estimate(w).loss, w, self.decay))
+            losses.append(self._objective(w))
             yield
         now, then, late = recent.losses[-1], losses[-1], recent.late.mean()
         if self.future.has_ended or not (then < now and np.max(losses) < late - share * (late - floor)):
@@ -96,7 +96,7 @@ class Judgement:
         """A trend that is weak beside the swings must have held for a while, or it would come and go."""
         if self.zigzags and recent.jitter and recent.has_trend:
             # Swings that have just set in are not in the averages yet.
-            ahead = np.mean([decayed(self.problem.estimate(w).loss, w, self.decay) for w in self.path[-4:]])
+            ahead = np.mean([self._objective(w) for w in self.path[-4:]])
             if min(ahead, recent.losses[-2:].mean()) > recent.late.mean() + recent.gain:
                 return False
         if not recent.has_trend or recent.gain > 3 * recent.jitter:
@@ -113,7 +113,7 @@ class Judgement:
         is_close = self._is_close(lower, gap, fall)
         if is_close and self.is_at_rest and problem.least_possible == 0:
             # On a feature that is very large, a tiny change of its weight is a large change of the fit.
-            losses = [decayed(problem.estimate(w).loss, w, self.decay) for w in (self.w, *self.path[-3:])]
+            losses = [self._objective(w) for w in (self.w, *self.path[-3:])]
             is_close = self._is_close(lower, float(np.ptp(losses)), fall)
         obstacle = problem.obstacle(
             self.w, self.path[min(1, len(self.path) - 1)], self.decay, 0.0 if is_close else gap, lower
@@ -129,11 +129,7 @@ class Judgement:
                 f"{found} {remark}" if cause == "penalty" else found,
                 cause if cause == "penalty" else "",
             )
-        if (
-            not lower.enclosed
-            and lower.distance <= 10 * CLOSE * self.travelled
-            and problem.offering("formula")
-        ):
+        if problem.offering("formula") and is_by_a_pole(lower, self.travelled):
             return Verdict(
                 "diverging",
                 f"There is no minimum here: f is {loss:.3g}, and falls without bound towards a point.",
@@ -194,6 +190,9 @@ class Judgement:
         return min(
             self.travelled, float(np.abs((run.path[steps] - self.w) @ way).max() / np.linalg.norm(way))
         )
+
+    def _objective(self, w: Array) -> float:
+        return decayed(self.problem.estimate(w).loss, w, self.decay)
 
     def _span(self, recent: Recent) -> str:
         return f"From step {recent.first:,} to {recent.last:,}"

@@ -4,8 +4,15 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from gdsim.settings import Array
+
+
+def grid_over(box: ArrayLike, count: int) -> Array:
+    """Evenly spaced points of a box, `count` along each side, as columns."""
+    sides = [np.linspace(low, high, count) for low, high in np.reshape(box, (-1, 2))]
+    return np.reshape(np.meshgrid(*sides), (len(sides), -1))
 
 
 class Bounds(NamedTuple):
@@ -20,8 +27,7 @@ class Bounds(NamedTuple):
     @classmethod
     def of(cls, value: Callable[[Array], Any], sides: tuple[float, ...], start: Array) -> "Bounds":
         box = np.reshape(sides, (-1, 2))
-        grid = np.array(np.meshgrid(*(np.linspace(low, high, 9) for low, high in box)))
-        heights = np.append(value(grid), value(start))
+        heights = np.append(value(grid_over(box, 9)), value(start))
         heights = heights[np.isfinite(heights)]
         return cls(
             upper=float(heights.max(initial=0.0)),

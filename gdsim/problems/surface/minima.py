@@ -10,6 +10,7 @@ import numpy as np
 
 from gdsim.optimizers import Gradient, Optimizer
 from gdsim.optimizers.decay import adds_decay
+from gdsim.problems.surface.bounds import grid_over
 from gdsim.problems.surface.surface import Surface
 from gdsim.settings import Array
 from gdsim.tasks.jobs import Job, finish
@@ -52,7 +53,7 @@ class MinimaFinder:
     @cached_property
     def _height_range(self) -> tuple[float, float]:
         """The least and the greatest height in the box, roughly."""
-        heights = self.height(np.array(np.meshgrid(*(np.linspace(a, b, 33) for a, b in self._box))))
+        heights = self.height(grid_over(self._box, 33))
         return float(heights.min()), float(heights.max())
 
     def distinct(self, w: Array, cell: float = CELL) -> tuple[Array, Array]:

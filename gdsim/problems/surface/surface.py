@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from gdsim.formatting import exact
 from gdsim.problems.base import Escape, Obstacle, Problem
 from gdsim.problems.search import ROUNDING, Reference, decayed
-from gdsim.problems.surface.bounds import Bounds
+from gdsim.problems.surface.bounds import Bounds, grid_over
 from gdsim.problems.surface.obstacles import find_obstacle, newton_distance
 from gdsim.problems.surface.rings import rounding_of, saturation_of, search_rings
 from gdsim.settings import Array
@@ -75,8 +75,7 @@ class Surface(Problem):
         found, wall = yield from search_rings(heights, rounding, w, smallest)
         if not found.distance and wall == math.inf:
             # The ground is level as far as the rings go, but they can pass over a narrow hollow.
-            sides = (np.linspace(low, high, 129) for low, high in np.reshape(self.box, (-1, 2)))
-            grid = np.reshape(np.meshgrid(*sides), (len(w), -1))
+            grid = grid_over(self.box, 129)
             lowest = grid[:, heights(grid).argmin()]
             if (loss := float(heights(lowest[:, None])[0])) < found.loss - found.rounding:
                 return found._replace(loss=loss, distance=math.dist(w, lowest), position=lowest)
@@ -121,8 +120,7 @@ class Surface(Problem):
         return Escape(min(self._lowest_in_box(), float(self.value(self.start))), self.bounds.size / 10)
 
     def _lowest_in_box(self) -> float:
-        lines = (np.linspace(low, high, 33) for low, high in np.reshape(self.box, (-1, 2)))
-        heights = self.value(np.array(np.meshgrid(*lines)))
+        heights = self.value(grid_over(self.box, 33))
         return float(heights[np.isfinite(heights)].min(initial=math.inf))
 
     def value(self, w: ArrayLike) -> Any:

@@ -33,10 +33,6 @@ def penalty(training: Training, w: Array) -> float:
     return float(sum(l1 * np.abs(each).sum() + l2 / 2 * (each**2).sum() for each in matrices(training, w)))
 
 
-def largest_weight(training: Training, w: Array) -> float:
-    return max(float(np.abs(each).max(initial=0.0)) for each in matrices(training, w))
-
-
 def features(training: Training) -> list[Feature]:
     """The inputs that vary and are not just 0 or 1, as the model sees them."""
     columns = zip(training.data.input_names, training.data.train_inputs[:_SAMPLE_ROWS].T, strict=True)

@@ -159,6 +159,10 @@ class Training(Problem):
         """Each hidden layer's activations, (units, rows), on the estimate's training rows."""
         return self._network.hidden(w, self._samples[0].inputs)
 
+    def largest_weight(self, w: Array) -> float:
+        """Biases do not count."""
+        return float(np.abs(w * self._network.penalised()).max())
+
     def dead_units(self, w: Array) -> int:
         """How many hidden units pass no gradient back from any of those rows."""
         slope = self._network.activation.slope
@@ -168,7 +172,7 @@ class Training(Problem):
 
     def obstacle(self, w: Array, after: Array, decay: float, gap: float, lower: Reference) -> Obstacle | None:
         network, units = self._network, sum(self._network.sizes[1:-1])
-        largest = float(np.abs(w * network.penalised()).max())
+        largest = self.largest_weight(w)
         if (self._penalty or decay) and largest < 1e-2 * np.abs(self.start).max():
             return Obstacle(
                 "penalty", f"The penalty has shrunk every weight to about 0: the largest is {largest:.2g}."

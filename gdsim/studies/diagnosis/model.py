@@ -112,7 +112,7 @@ class Model:
         if not strengths or seen.went_up or end.unexplained < 0.1:
             return
         named = listed([f"{name} {short(value)}" for name, value in strengths.items()])
-        largest = symptoms.largest_weight(self._training, end.w)
+        largest = self._training.largest_weight(end.w)
         text = f"With {named}, no weight is larger than {short(largest)}. Without the penalty, {self._fit()}"
         fixes = []
         for share in (0.1, 0.01, 0.001, 0.0):
